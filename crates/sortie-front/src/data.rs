@@ -1,0 +1,136 @@
+//! Types that can cross to a device, and how they lie in its memory.
+
+use sortie_ir::Type;
+
+/// A type that a buffer can hold and a kernel can capture: scalars, and arrays, tuples, options
+/// and `#[device]` structs and enums of them.
+///
+/// A type with no enum inside has Rust's own layout on every device. Rust does not publish the
+/// layout of an enum, so a type that holds one is encoded on its way to a device that runs IR.
+/// Encoded bytes that are all zero are a valid value of every type.
+///
+/// # Safety
+///
+/// `layout`, `SIZE`, `encode` and `decode` must agree, and match Rust's layout where `NATIVE` says
+/// so. `#[device]` implements this.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored on a device",
+    note = "use numbers, `bool`, `char`, or arrays, tuples, options and `#[device]` types of them \
+            that derive `Copy`"
+)]
+pub unsafe trait Data: Copy + Send + Sync + 'static {
+    /// Whether the encoded form is the value's own bytes.
+    const NATIVE: bool;
+    /// The size of the encoded form, a multiple of `ALIGN`.
+    const SIZE: usize;
+    /// The alignment of the encoded form.
+    const ALIGN: usize;
+
+    /// The parts of the encoded form.
+    fn layout() -> Layout;
+    /// Writes the encoded form to the start of `bytes`, leaving its padding as it was.
+    fn encode(&self, bytes: &mut [u8]);
+    /// Reads the encoded form at the start of `bytes`.
+    fn decode(bytes: &[u8]) -> Self;
+}
+
+/// The names in a struct or an enum.
+#[derive(Debug)]
+pub struct Adt {
+    /// The type's name.
+    pub name: &'static str,
+    /// An enum's variants in the order of their declaration. A struct has none.
+    pub variants: &'static [Variant],
+}
+
+/// One variant of an enum.
+#[derive(Debug)]
+pub struct Variant {
+    /// Its name.
+    pub name: &'static str,
+    /// What `as` gives for it.
+    pub discriminant: i128,
+}
+
+/// Where the parts of a value lie in a device's memory.
+#[derive(Clone, Debug)]
+pub enum Layout {
+    /// One scalar.
+    Scalar(Type),
+    /// Elements one after the other.
+    Array {
+        /// The layout of an element.
+        element: Box<Layout>,
+        /// The size of an element.
+        stride: usize,
+        /// The number of elements.
+        len: usize,
+    },
+    /// A struct's fields, or a tuple's if it has no names.
+    Struct(Option<&'static Adt>, Vec<Field>),
+    /// The index of the variant, of this type and at offset 0, and the fields of each variant.
+    Enum(&'static Adt, Type, Vec<Vec<Field>>),
+}
+
+/// One field of a [`Layout`].
+#[derive(Clone, Debug)]
+pub struct Field {
+    /// Its name, or its position in digits.
+    pub name: &'static str,
+    /// Its distance from the start of the value.
+    pub offset: usize,
+    /// Its own parts.
+    pub layout: Layout,
+}
+
+macro_rules! numbers {
+    ($($rust:ty => $ty:ident),*) => {$(
+        // SAFETY: a number is its own bytes.
+        unsafe impl Data for $rust {
+            const NATIVE: bool = true;
+            const SIZE: usize = size_of::<Self>();
+            const ALIGN: usize = align_of::<Self>();
+
+            fn layout() -> Layout {
+                Layout::Scalar(Type::$ty)
+            }
+
+            #[inline]
+            fn encode(&self, bytes: &mut [u8]) {
+                bytes[..Self::SIZE].copy_from_slice(&self.to_ne_bytes());
+            }
+
+            #[inline]
+            fn decode(bytes: &[u8]) -> Self {
+                Self::from_ne_bytes(*bytes.first_chunk().expect("too few bytes"))
+            }
+        }
+    )*};
+}
+numbers!(u8 => U8, u16 => U16, u32 => U32, u64 => U64, u128 => U128, usize => U64, i8 => I8,
+    i16 => I16, i32 => I32, i64 => I64, i128 => I128, isize => I64, f32 => F32, f64 => F64);
+
+// SAFETY: elements follow each other in both forms, and a size is a multiple of its alignment.
+unsafe impl<T: Data, const N: usize> Data for [T; N] {
+    const NATIVE: bool = T::NATIVE;
+    const SIZE: usize = T::SIZE * N;
+    const ALIGN: usize = T::ALIGN;
+
+    fn layout() -> Layout {
+        Layout::Array {
+            element: Box::new(T::layout()),
+            stride: T::SIZE,
+            len: N,
+        }
+    }
+
+    fn encode(&self, bytes: &mut [u8]) {
+        for (i, element) in self.iter().enumerate() {
+            element.encode(&mut bytes[i * T::SIZE..]);
+        }
+    }
+
+    fn decode(bytes: &[u8]) -> Self {
+        std::array::from_fn(|i| T::decode(&bytes[i * T::SIZE..]))
+    }
+}

@@ -1,0 +1,162 @@
+//! Builds a kernel statement by statement, folding operations on constants as it goes.
+
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Binary, Body, Builtin, Function, Kernel, Label, Memory, MemoryId, Op, Scalar, Shape, Stmt,
+    Type, Unary, Value, Variable, eval,
+};
+
+/// A kernel under construction.
+///
+/// Statements go to the innermost open body: [`open`](Self::open) one, fill it,
+/// [`close`](Self::close) it, and [`push`](Self::push) the statement that holds it.
+pub struct Builder {
+    kernel: Kernel,
+    /// The bodies around the one being filled, which is the kernel's `body`.
+    outer: Vec<Body>,
+    constants: FxHashMap<Scalar, Value>,
+}
+
+impl Builder {
+    /// Starts an empty kernel.
+    pub fn new(name: impl Into<String>, shape: Shape) -> Self {
+        let kernel = Kernel {
+            name: name.into(),
+            shape,
+            narrow: false,
+            fast_math: false,
+            values: Vec::new(),
+            variables: Vec::new(),
+            memories: Vec::new(),
+            functions: Vec::new(),
+            labels: 0,
+            body: Vec::new(),
+        };
+        Self {
+            kernel,
+            outer: Vec::new(),
+            constants: FxHashMap::default(),
+        }
+    }
+
+    /// The kernel so far, for the types of its values and its memories.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// Ends the kernel.
+    pub fn finish(self) -> Kernel {
+        assert!(self.outer.is_empty(), "a body is still open");
+        self.kernel
+    }
+
+    /// How many values have been made, as a measure of size.
+    pub fn size(&self) -> usize {
+        self.kernel.values.len()
+    }
+
+    /// A constant.
+    pub fn constant(&mut self, scalar: impl Into<Scalar>) -> Value {
+        let (scalar, values) = (scalar.into(), &mut self.kernel.values);
+        *self.constants.entry(scalar).or_insert_with(|| {
+            values.push((scalar.ty(), Some(scalar)));
+            Value(values.len() as u32 - 1)
+        })
+    }
+
+    /// A new variable.
+    pub fn variable(&mut self, ty: Type) -> Variable {
+        self.kernel.variables.push(ty);
+        Variable(self.kernel.variables.len() as u32 - 1)
+    }
+
+    /// A new memory.
+    pub fn memory(&mut self, memory: Memory) -> MemoryId {
+        self.kernel.memories.push(memory);
+        MemoryId(self.kernel.memories.len() as u32 - 1)
+    }
+
+    /// A memory's description, to fill in a table or a size.
+    pub fn memory_mut(&mut self, memory: MemoryId) -> &mut Memory {
+        &mut self.kernel.memories[memory.index()]
+    }
+
+    /// A new label.
+    pub fn label(&mut self) -> Label {
+        self.kernel.labels += 1;
+        Label(self.kernel.labels - 1)
+    }
+
+    /// A new function.
+    pub fn function(&mut self, body: Body) -> Function {
+        self.kernel.functions.push(body);
+        Function(self.kernel.functions.len() as u32 - 1)
+    }
+
+    /// Starts a nested body.
+    pub fn open(&mut self) {
+        self.outer.push(std::mem::take(&mut self.kernel.body));
+    }
+
+    /// Ends the innermost nested body.
+    pub fn close(&mut self) -> Body {
+        let outer = self.outer.pop().expect("no body is open");
+        std::mem::replace(&mut self.kernel.body, outer)
+    }
+
+    /// Appends a statement, unless the body has already been left.
+    pub fn push(&mut self, stmt: Stmt) {
+        if !self.kernel.body.last().is_some_and(Stmt::leaves) {
+            self.kernel.body.push(stmt);
+        }
+    }
+
+    /// The value of an operation.
+    pub fn op(&mut self, op: Op) -> Value {
+        if let Some(scalar) = eval::fold(op, |value| self.kernel.constant(value)) {
+            return self.constant(scalar);
+        }
+        self.kernel.values.push((self.result_type(op), None));
+        let value = Value(self.kernel.values.len() as u32 - 1);
+        self.push(Stmt::Let(value, op));
+        value
+    }
+
+    /// The value of an operation on one value.
+    pub fn unary(&mut self, op: Unary, a: Value) -> Value {
+        self.op(Op::Unary(op, a))
+    }
+
+    /// The value of an operation on two values.
+    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        self.op(Op::Binary(op, a, b))
+    }
+
+    /// `value as ty`.
+    pub fn cast(&mut self, ty: Type, value: Value) -> Value {
+        if self.kernel.ty(value) == ty {
+            value
+        } else {
+            self.op(Op::Cast(ty, value))
+        }
+    }
+
+    fn result_type(&self, op: Op) -> Type {
+        match op {
+            Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _)
+            | Op::Builtin(Builtin::Lane | Builtin::Subgroup) => Type::U32,
+            Op::Binary(op, ..) if op.is_test() => Type::Bool,
+            Op::Builtin(Builtin::Abandoned) => Type::Bool,
+            Op::Builtin(_) | Op::Ballot(_) => Type::U64,
+            Op::Cast(ty, _) | Op::Bitcast(ty, _) | Op::Load(ty, ..) => ty,
+            Op::Get(variable) => self.kernel.variables[variable.index()],
+            Op::Unary(_, like)
+            | Op::Binary(_, like, _)
+            | Op::MulAdd(like, ..)
+            | Op::Select(_, like, _)
+            | Op::Atomic(.., like)
+            | Op::Shuffle(like, _) => self.kernel.ty(like),
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! A kernel: structured statements over values, variables and memories.
+//!
+//! # Invariants
+//!
+//! - A [`Value`] is a constant, or is defined by exactly one [`Stmt::Let`] and is used only later
+//!   in that statement's body, nested bodies included. What must outlive a body, or differ between
+//!   the ways into a point, goes through a [`Variable`].
+//! - A variable or label belongs to one body: the kernel's, or a function's. Functions share
+//!   memories, which is also how they take arguments and give results. They do not recurse.
+//! - A jump names a block or loop that encloses it. Nothing follows a statement that
+//!   [leaves](Stmt::leaves) its body.
+//! - No two memories overlap where either is written.
+
+use crate::{Op, Scalar, Type};
+
+macro_rules! handles {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(pub(crate) u32);
+
+        impl $name {
+            /// The handle's number: handles of one kind count up from 0 in their kernel.
+            pub const fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+handles! {
+    /// An immutable scalar.
+    Value
+    /// A mutable scalar, private to a lane.
+    Variable
+    /// A [`Memory`] of a kernel.
+    MemoryId
+    /// The name of a block or loop.
+    Label
+    /// A body that is emitted once and called from many places.
+    Function
+}
+
+/// Names a fault or a print. Whoever builds the kernel knows its message and place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site(pub u32);
+
+/// Statements that run in order.
+pub type Body = Vec<Stmt>;
+
+/// One step of a kernel.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stmt {
+    /// Defines a value.
+    Let(Value, Op),
+    /// Writes a variable.
+    Set(Variable, Value),
+    /// Writes the second value to a memory at the first, an index that is in bounds and aligned.
+    Store(MemoryId, Value, Value),
+    /// Runs the first body if the value is true, else the second.
+    If(Value, Body, Body),
+    /// Runs a body that [`Stmt::Break`] can leave early.
+    Block(Label, Body),
+    /// Runs a body again and again, until a jump leaves it.
+    Loop(Label, Body),
+    /// Goes on after a block or loop.
+    Break(Label),
+    /// Starts a loop's body again.
+    Continue(Label),
+    /// Runs a function.
+    Call(Function),
+    /// Stops the lane and records the site with these operands, if its item is the lowest to fault.
+    Fault(Site, Vec<Value>),
+    /// Says which item (`U64`) this lane's later faults belong to, in a kernel of groups. Until
+    /// then it is the lane's index in the launch.
+    Blame(Value),
+    /// Stops the item and marks it for the host: sets its bit in this buffer of `U32` words.
+    GiveUp(MemoryId),
+    /// Appends the site and these operands to the queue's log, if there is room.
+    Print(Site, Vec<Value>),
+    /// Waits for every lane of the group, and shows each what the others wrote before it.
+    Barrier,
+    /// The same for the lanes of one subgroup.
+    SubgroupBarrier,
+    /// Orders this lane's accesses before it ahead of those after it, for the whole device.
+    Fence,
+    /// Is never reached.
+    Unreachable,
+}
+
+impl Stmt {
+    /// Whether this is a jump or a stop, after which its body cannot go on.
+    pub const fn leaves(&self) -> bool {
+        use Stmt::*;
+        matches!(
+            self,
+            Break(_) | Continue(_) | Fault(..) | GiveUp(_) | Unreachable
+        )
+    }
+}
+
+/// Something that is read or written at a `U64` index.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Memory {
+    /// A buffer bound at launch, indexed in bytes. Buffers are bound in the order of their handles.
+    Buffer {
+        /// Whether the kernel may write to it.
+        writable: bool,
+        /// A power of two that divides its address. Memory is allocated in multiples of 16 bytes,
+        /// so an aligned read of 16 that holds one valid byte is harmless.
+        align: u32,
+    },
+    /// The launch's plain arguments, read-only and indexed in bytes. A kernel has one at most.
+    Arguments {
+        /// Its size.
+        bytes: u32,
+    },
+    /// Memory that the lanes of a group share, indexed in bytes, aligned to 16 and not cleared.
+    Shared {
+        /// Its size.
+        bytes: u32,
+    },
+    /// A lane's own array, indexed in elements and not cleared.
+    Private {
+        /// The type of an element.
+        ty: Type,
+        /// The number of elements.
+        len: u32,
+    },
+    /// A read-only table, indexed in elements.
+    Constant {
+        /// The type of an element.
+        ty: Type,
+        /// The elements' bits.
+        elements: Vec<u128>,
+    },
+}
+
+/// How a kernel's body is spread over a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    /// It runs once for each item, and the compiler gives items to lanes.
+    Items,
+    /// It runs once for each lane of each group.
+    Groups {
+        /// The size of a group.
+        lanes: u32,
+    },
+}
+
+/// A whole kernel.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    /// An identifier, for logs and profilers.
+    pub name: String,
+    /// How the body is spread over a launch.
+    pub shape: Shape,
+    /// Whether every launch has fewer than 2^31 items, or lanes in all.
+    pub narrow: bool,
+    /// Whether float operations may be fused, reordered and approximated.
+    pub fast_math: bool,
+    pub(crate) values: Vec<(Type, Option<Scalar>)>,
+    pub(crate) variables: Vec<Type>,
+    pub(crate) memories: Vec<Memory>,
+    pub(crate) functions: Vec<Body>,
+    pub(crate) labels: u32,
+    pub(crate) body: Body,
+}
+
+impl Kernel {
+    /// The type of a value.
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value.index()].0
+    }
+
+    /// A value as a constant, if it is one.
+    pub fn constant(&self, value: Value) -> Option<Scalar> {
+        self.values[value.index()].1
+    }
+
+    /// What a handle names.
+    pub fn memory(&self, memory: MemoryId) -> &Memory {
+        &self.memories[memory.index()]
+    }
+}

@@ -1,0 +1,16 @@
+//! Sortie's kernel IR, with its builder, optimiser, emitters and interpreter. It touches no driver.
+
+mod builder;
+mod eval;
+mod kernel;
+mod op;
+mod program;
+mod scalar;
+
+pub use builder::Builder;
+pub use kernel::{
+    Body, Function, Kernel, Label, Memory, MemoryId, Shape, Site, Stmt, Value, Variable,
+};
+pub use op::{Atomic, Binary, Builtin, Math, Op, Unary};
+pub use program::{Dialect, Error, Program, Record, Target};
+pub use scalar::{Scalar, Type};

@@ -1,0 +1,1 @@
+//! The `#[device]` and `kernel!` macros.

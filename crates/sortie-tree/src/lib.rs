@@ -1,0 +1,1 @@
+//! The syntax tree that the macros embed and the front end lowers.

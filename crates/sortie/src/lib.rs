@@ -1,0 +1,1 @@
+//! Runs ordinary Rust on any GPU or CPU.
