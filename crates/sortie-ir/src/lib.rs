@@ -6,11 +6,13 @@ mod kernel;
 mod op;
 mod program;
 mod scalar;
+pub mod status;
 
 pub use builder::Builder;
 pub use kernel::{
     Body, Function, Kernel, Label, Memory, MemoryId, Shape, Site, Stmt, Value, Variable,
 };
 pub use op::{Atomic, Binary, Builtin, Math, Op, Unary};
-pub use program::{Dialect, Error, Program, Record, Target};
+pub use program::{Dialect, Error, Program, Target};
 pub use scalar::{Scalar, Type};
+pub use status::Record;

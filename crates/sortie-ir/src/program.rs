@@ -1,6 +1,8 @@
 //! A kernel made ready for one kind of device, and what its launches must pass.
 
-use crate::{Kernel, Site};
+use std::ops::Range;
+
+use crate::Kernel;
 
 /// The language that a program is printed in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +36,19 @@ pub struct Target {
     pub atomics64: bool,
 }
 
+impl Target {
+    /// The interpreter.
+    pub const INTERPRETER: Self = Self {
+        dialect: Dialect::Interpreter,
+        max_lanes: 1024,
+        subgroup: Some(32),
+        shared_bytes: 1 << 24,
+        parameter_bytes: u32::MAX,
+        f64: true,
+        atomics64: true,
+    };
+}
+
 /// Why a kernel cannot run on a device.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -49,7 +64,19 @@ pub enum Error {
 ///
 /// Its parameters are the kernel's buffers in order, the queue's status buffer, and one block of
 /// bytes: a header that [`write_header`](Self::write_header) fills, then the kernel's arguments.
-/// In OpenCL C each buffer is a memory object followed by a `ulong` offset in bytes.
+/// In OpenCL C each buffer is a memory object followed by a `ulong` offset in bytes; that
+/// goes for the status buffer too, and for the block when it is passed as a buffer.
+///
+/// A launch is one-dimensional: [`groups`](Self::groups) groups of [`lanes`](Self::lanes) lanes.
+///
+/// # Compiler options
+///
+/// | Dialect | Exact | With [`Kernel::fast_math`] |
+/// | --- | --- | --- |
+/// | CUDA | `--fmad=false` | `--use_fast_math` |
+/// | OpenCL | `-cl-fp32-correctly-rounded-divide-sqrt`, if the device has it | `-cl-unsafe-math-optimizations` |
+///
+/// Never pass an option that assumes there is no NaN: a check could be lost with it.
 #[derive(Clone, Debug)]
 pub struct Program {
     /// The kernel that is printed or interpreted. Its name is the entry point's.
@@ -66,20 +93,95 @@ pub struct Program {
     pub can_print: bool,
     /// The 64-bit words of the status buffer that a launch's record takes.
     pub record_words: u32,
+    items_per_group: u64,
+    header_bytes: usize,
+    block_bytes: usize,
 }
 
-/// What a failed launch left in its record.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Record {
-    /// It did nothing, because a launch that it depends on had failed.
-    Skipped,
-    /// This item was the lowest to fault.
-    Fault {
-        /// The item's index.
-        item: u64,
-        /// Where it faulted.
-        site: Site,
-        /// The bits of the site's operands.
-        operands: Vec<u128>,
-    },
+/// Where a header's fields are, in bytes.
+pub(crate) mod header {
+    /// The launch's items or groups (`U64`).
+    pub const COUNT: usize = 0;
+    /// The index of the first group of this part of the launch (`U64`).
+    pub const FIRST_GROUP: usize = 8;
+    /// The word where the launch's record starts (`U32`).
+    pub const RECORD: usize = 16;
+    /// For each buffer, a word where an earlier launch's record starts, or 0 (`U32`).
+    pub const AFTER: usize = 20;
+}
+
+impl Program {
+    /// Optimises a kernel and makes it ready for a device.
+    pub fn new(kernel: Kernel, target: &Target) -> Result<Self, Error> {
+        Err(Error::Lacks(format!(
+            "a {:?} compiler for {}",
+            target.dialect, kernel.name
+        )))
+    }
+
+    /// The source in the target's dialect; for the interpreter, the IR as text.
+    pub fn source(&self) -> String {
+        format!("{:?}", self.kernel)
+    }
+
+    /// The groups to launch for `count` items, or for `count` groups if the kernel was of groups.
+    pub fn groups(&self, count: u64) -> u64 {
+        count.div_ceil(self.items_per_group)
+    }
+
+    /// The size of the block's header, a multiple of 16. The kernel's arguments follow it.
+    pub fn header_bytes(&self) -> usize {
+        self.header_bytes
+    }
+
+    /// The size of the whole block, a multiple of 16.
+    pub fn block_bytes(&self) -> usize {
+        self.block_bytes
+    }
+
+    /// Fills the header at the start of `block`.
+    ///
+    /// `count` is that of the whole launch. A launch that is too large for a driver goes in parts,
+    /// each with its `first_group`. `record` is the word of the status buffer where this launch's
+    /// [`record_words`](Self::record_words) clean words start. `after` holds the same for the
+    /// pending launches that it depends on, at most one for each buffer: if one of them failed,
+    /// this launch is skipped.
+    pub fn write_header(
+        &self,
+        block: &mut [u8],
+        count: u64,
+        first_group: u64,
+        record: u32,
+        after: &[u32],
+    ) {
+        let block = &mut block[..self.header_bytes];
+        block[header::COUNT..][..8].copy_from_slice(&count.to_le_bytes());
+        block[header::FIRST_GROUP..][..8].copy_from_slice(&first_group.to_le_bytes());
+        block[header::RECORD..][..4].copy_from_slice(&record.to_le_bytes());
+        block[header::AFTER..].fill(0);
+        for (slot, record) in after.iter().enumerate() {
+            block[header::AFTER + 4 * slot..][..4].copy_from_slice(&record.to_le_bytes());
+        }
+    }
+
+    /// Runs some of a launch's groups on this thread, counted from the header's first group.
+    /// Other threads may run the others meanwhile.
+    ///
+    /// # Safety
+    ///
+    /// `buffers` must be the kernel's buffers, each aligned as it declares and valid for all that
+    /// the kernel does to it, and `status` a status buffer that holds the header's records.
+    ///
+    /// # Panics
+    ///
+    /// If the program was not made for [`Dialect::Interpreter`].
+    pub unsafe fn interpret(
+        &self,
+        groups: Range<u64>,
+        buffers: &[*mut u8],
+        status: *mut u64,
+        block: &[u8],
+    ) {
+        let _ = (groups, buffers, status, block);
+    }
 }
