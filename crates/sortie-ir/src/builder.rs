@@ -40,6 +40,54 @@ impl Builder {
         }
     }
 
+    /// Goes on with a finished kernel. Its body is handed back, to be pushed again as it should be.
+    pub fn reopen(mut kernel: Kernel) -> (Self, Body) {
+        let body = std::mem::take(&mut kernel.body);
+        let constants = (kernel.values.iter().zip(0..))
+            .filter_map(|(&(_, scalar), index)| Some((scalar?, Value(index))))
+            .collect();
+        let builder = Self {
+            kernel,
+            outer: Vec::new(),
+            constants,
+        };
+        (builder, body)
+    }
+
+    /// Builds each body of a kernel anew, functions first. `fill` gets the old body and the
+    /// function that has it, if any, and pushes the statements that replace it.
+    pub fn rebuild(kernel: &mut Kernel, mut fill: impl FnMut(&mut Self, Body, Option<Function>)) {
+        let blank = Self::new("", kernel.shape).finish();
+        let (mut builder, body) = Self::reopen(std::mem::replace(kernel, blank));
+        for index in 0..builder.kernel.functions.len() {
+            let body = std::mem::take(&mut builder.kernel.functions[index]);
+            builder.open();
+            fill(&mut builder, body, Some(Function(index as u32)));
+            builder.kernel.functions[index] = builder.close();
+        }
+        fill(&mut builder, body, None);
+        *kernel = builder.finish();
+    }
+
+    /// Passes every statement of a kernel, in order, to `replace`, which pushes it or what is to
+    /// stand in its place. The bodies nested in a statement have been through it already.
+    pub fn rewrite(kernel: &mut Kernel, mut replace: impl FnMut(&mut Self, Stmt)) {
+        Self::rebuild(kernel, |builder, body, _| {
+            builder.replace_all(body, &mut replace)
+        });
+    }
+
+    fn replace_all(&mut self, body: Body, replace: &mut impl FnMut(&mut Self, Stmt)) {
+        for mut stmt in body {
+            for nested in stmt.bodies_mut() {
+                self.open();
+                self.replace_all(std::mem::take(nested), replace);
+                *nested = self.close();
+            }
+            replace(self, stmt);
+        }
+    }
+
     /// The kernel so far, for the types of its values and its memories.
     pub fn kernel(&self) -> &Kernel {
         &self.kernel
@@ -117,7 +165,12 @@ impl Builder {
         if let Some(scalar) = eval::fold(op, |value| self.kernel.constant(value)) {
             return self.constant(scalar);
         }
-        self.kernel.values.push((self.result_type(op), None));
+        if let Op::Select(condition, yes, no) = op
+            && let Some(condition) = self.kernel.constant(condition)
+        {
+            return if condition.bits() == 1 { yes } else { no };
+        }
+        self.kernel.values.push((self.kernel.result_type(op), None));
         let value = Value(self.kernel.values.len() as u32 - 1);
         self.push(Stmt::Let(value, op));
         value
@@ -139,24 +192,6 @@ impl Builder {
             value
         } else {
             self.op(Op::Cast(ty, value))
-        }
-    }
-
-    fn result_type(&self, op: Op) -> Type {
-        match op {
-            Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _)
-            | Op::Builtin(Builtin::Lane | Builtin::Subgroup) => Type::U32,
-            Op::Binary(op, ..) if op.is_test() => Type::Bool,
-            Op::Builtin(Builtin::Abandoned) => Type::Bool,
-            Op::Builtin(_) | Op::Ballot(_) => Type::U64,
-            Op::Cast(ty, _) | Op::Bitcast(ty, _) | Op::Load(ty, ..) => ty,
-            Op::Get(variable) => self.kernel.variables[variable.index()],
-            Op::Unary(_, like)
-            | Op::Binary(_, like, _)
-            | Op::MulAdd(like, ..)
-            | Op::Select(_, like, _)
-            | Op::Atomic(.., like)
-            | Op::Shuffle(like, _) => self.kernel.ty(like),
         }
     }
 }

@@ -11,7 +11,7 @@
 //!   [leaves](Stmt::leaves) its body.
 //! - No two memories overlap where either is written.
 
-use crate::{Op, Scalar, Type};
+use crate::{Builtin, Op, Scalar, Type, Unary};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident)*) => {$(
@@ -136,6 +136,16 @@ pub enum Memory {
     },
 }
 
+impl Memory {
+    /// Whether a kernel may write to it.
+    pub const fn is_writable(&self) -> bool {
+        matches!(
+            self,
+            Self::Buffer { writable: true, .. } | Self::Shared { .. } | Self::Private { .. }
+        )
+    }
+}
+
 /// How a kernel's body is spread over a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
@@ -181,5 +191,24 @@ impl Kernel {
     /// What a handle names.
     pub fn memory(&self, memory: MemoryId) -> &Memory {
         &self.memories[memory.index()]
+    }
+
+    /// The type of what an operation gives.
+    pub fn result_type(&self, op: Op) -> Type {
+        match op {
+            Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _)
+            | Op::Builtin(Builtin::Lane | Builtin::Subgroup) => Type::U32,
+            Op::Binary(op, ..) if op.is_test() => Type::Bool,
+            Op::Builtin(Builtin::Abandoned) => Type::Bool,
+            Op::Builtin(_) | Op::Ballot(_) => Type::U64,
+            Op::Cast(ty, _) | Op::Bitcast(ty, _) | Op::Load(ty, ..) => ty,
+            Op::Get(variable) => self.variables[variable.index()],
+            Op::Unary(_, like)
+            | Op::Binary(_, like, _)
+            | Op::MulAdd(like, ..)
+            | Op::Select(_, like, _)
+            | Op::Atomic(.., like)
+            | Op::Shuffle(like, _) => self.ty(like),
+        }
     }
 }

@@ -1,18 +1,25 @@
 //! Sortie's kernel IR, with its builder, optimiser, emitters and interpreter. It touches no driver.
 
 mod builder;
+mod display;
 mod eval;
 mod kernel;
 mod op;
+mod optimise;
 mod program;
 mod scalar;
 pub mod status;
+mod validate;
+mod visit;
+mod wide;
 
 pub use builder::Builder;
 pub use kernel::{
     Body, Function, Kernel, Label, Memory, MemoryId, Shape, Site, Stmt, Value, Variable,
 };
 pub use op::{Atomic, Binary, Builtin, Math, Op, Unary};
+pub use optimise::{narrow, optimise};
 pub use program::{Dialect, Error, Program, Target};
 pub use scalar::{Scalar, Type};
 pub use status::Record;
+pub use wide::split_wide;

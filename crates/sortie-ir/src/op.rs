@@ -149,6 +149,11 @@ pub enum Binary {
 }
 
 impl Binary {
+    /// Whether the second operand is an amount, a `U32` whatever the first is.
+    pub const fn is_shift(self) -> bool {
+        matches!(self, Self::Shl | Self::Shr | Self::RotateLeft)
+    }
+
     /// Whether the result is a `Bool` whatever the operands are.
     pub const fn is_test(self) -> bool {
         use Binary::*;
