@@ -1,0 +1,9 @@
+//! Runs every file of `$SORTIE_SHARED/programs`, unchanged, as a module of tests. Without the
+//! variable the package is empty. `SORTIE_PROGRAM` keeps only the files whose names contain it.
+//!
+//! ```text
+//! SORTIE_SHARED=../shared SORTIE_DEVICE=opencl cargo test -p sortie-programs
+//! ```
+
+#[cfg(test)]
+include!(concat!(env!("OUT_DIR"), "/programs.rs"));
