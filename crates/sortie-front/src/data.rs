@@ -39,6 +39,8 @@ pub unsafe trait Data: Copy + Send + Sync + 'static {
 pub struct Adt {
     /// The type's name.
     pub name: &'static str,
+    /// A struct's fields in the order of their declaration, by name or by position in digits.
+    pub fields: &'static [&'static str],
     /// An enum's variants in the order of their declaration. A struct has none.
     pub variants: &'static [Variant],
 }
@@ -48,6 +50,8 @@ pub struct Adt {
 pub struct Variant {
     /// Its name.
     pub name: &'static str,
+    /// Its fields, as for a struct.
+    pub fields: &'static [&'static str],
     /// What `as` gives for it.
     pub discriminant: i128,
 }
@@ -72,11 +76,9 @@ pub enum Layout {
     Enum(&'static Adt, Type, Vec<Vec<Field>>),
 }
 
-/// One field of a [`Layout`].
+/// One field of a [`Layout`]. They are listed in the order of their declaration.
 #[derive(Clone, Debug)]
 pub struct Field {
-    /// Its name, or its position in digits.
-    pub name: &'static str,
     /// Its distance from the start of the value.
     pub offset: usize,
     /// Its own parts.

@@ -1,5 +1,16 @@
-//! Sortie's front end: lowers the trees and facts that the macros embed to the kernel IR.
+//! Sortie's front end: what the macros' output needs, std's shadows, and the lowering to IR.
 
+mod catch;
 mod data;
+mod entry;
+mod facts;
+pub mod intrinsic;
+mod lower;
+mod message;
 
+pub use catch::{Caught, catch};
 pub use data::{Adt, Data, Field, Layout, Variant};
+pub use entry::{Argument, Entry, Lowered, Refusal, SlowPath};
+pub use facts::{AsConstant, Callee, Constant, Fact, Tree};
+pub use lower::lower;
+pub use message::{Location, Messages, Operand};
