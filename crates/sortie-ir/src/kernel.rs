@@ -199,7 +199,7 @@ impl Kernel {
             Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _)
             | Op::Builtin(Builtin::Lane | Builtin::Subgroup) => Type::U32,
             Op::Binary(op, ..) if op.is_test() => Type::Bool,
-            Op::Builtin(Builtin::Abandoned) => Type::Bool,
+            Op::Builtin(Builtin::Abandoned | Builtin::Deserted) => Type::Bool,
             Op::Builtin(_) | Op::Ballot(_) => Type::U64,
             Op::Cast(ty, _) | Op::Bitcast(ty, _) | Op::Load(ty, ..) => ty,
             Op::Get(variable) => self.variables[variable.index()],

@@ -204,4 +204,7 @@ pub enum Builtin {
     /// Whether any item of this launch has faulted by now (`Bool`), read anew each time. A lane
     /// that waits on another group polls it, since that group may have stopped.
     Abandoned,
+    /// Waits as a barrier does, and says whether a lane of the group has stopped (`Bool`). Only the
+    /// passes that follow the optimiser make it.
+    Deserted,
 }

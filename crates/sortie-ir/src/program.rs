@@ -47,6 +47,11 @@ impl Target {
         f64: true,
         atomics64: true,
     };
+
+    /// The lanes in a subgroup of a group of `lanes`. A device without subgroups emulates them.
+    pub fn subgroup_lanes(&self, lanes: u32) -> u32 {
+        self.subgroup.unwrap_or(32).min(lanes)
+    }
 }
 
 /// Why a kernel cannot run on a device.

@@ -43,7 +43,7 @@ impl Op {
             Self::Atomic(..)
                 | Self::Shuffle(..)
                 | Self::Ballot(_)
-                | Self::Builtin(Builtin::Abandoned)
+                | Self::Builtin(Builtin::Abandoned | Builtin::Deserted)
         )
     }
 }
