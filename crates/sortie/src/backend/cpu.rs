@@ -1,0 +1,126 @@
+//! The host as a device: its memory is the heap, and its programs are interpreted.
+
+use std::alloc::{self, Layout};
+use std::ptr;
+use std::sync::Arc;
+
+use sortie_ir::{Program, Target};
+
+use super::threads::{CORES, prefer_large_pages, spread};
+use super::{ALIGN, Backend, Dispatch, Download, Entry, Found, Place, Stream};
+use crate::{Info, Kind, Result};
+
+/// The bytes that a thread copies at a time, and the fewest that are worth a thread.
+const PIECE: usize = 2 << 20;
+const SHARE: usize = 4 << 20;
+
+pub(crate) fn found(name: &str) -> Found {
+    let target = Target::INTERPRETER;
+    let info = Info {
+        name: name.into(),
+        model: format!("{} processor", std::env::consts::ARCH),
+        driver: "none".into(),
+        kind: Kind::Cpu,
+        memory: memory(),
+        max_buffer: memory(),
+        compute_units: *CORES as u32,
+        groups_may_wait: true,
+        ..Info::of(&target)
+    };
+    Found {
+        info,
+        target,
+        connect: Box::new(|| Ok(Box::new(Host))),
+    }
+}
+
+fn memory() -> u64 {
+    #[cfg(unix)]
+    {
+        // SAFETY: `sysconf` only reads.
+        let ask = |name| u64::try_from(unsafe { libc::sysconf(name) });
+        if let (Ok(pages), Ok(size)) = (ask(libc::_SC_PHYS_PAGES), ask(libc::_SC_PAGESIZE)) {
+            return pages * size;
+        }
+    }
+    isize::MAX as u64
+}
+
+struct Host;
+
+impl Backend for Host {
+    fn allocate(&self, bytes: usize) -> Result<Option<usize>> {
+        let Ok(layout) = Layout::from_size_align(bytes, ALIGN) else {
+            return Ok(None);
+        };
+        // SAFETY: the size is not zero.
+        let start = unsafe { alloc::alloc(layout) };
+        Ok((!start.is_null()).then(|| {
+            prefer_large_pages(start, bytes);
+            start as usize
+        }))
+    }
+
+    unsafe fn free(&self, base: usize, bytes: usize) {
+        // SAFETY: `allocate` made it with this layout, and work on the host is never left queued.
+        unsafe { alloc::dealloc(base as _, Layout::from_size_align_unchecked(bytes, ALIGN)) }
+    }
+
+    fn load(&self, _: &Arc<Program>) -> Result<Entry> {
+        Ok(Box::new(()))
+    }
+
+    fn stream(&'static self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(Host))
+    }
+}
+
+impl Stream for Host {
+    unsafe fn write(&mut self, to: Place, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: a place here is an address, and the caller vouches for both.
+        unsafe { self.copy(to, Place::start(from as usize), bytes) }
+    }
+
+    unsafe fn finish(&mut self, downloads: &[Download]) -> Result<()> {
+        downloads.iter().try_for_each(|download| {
+            let to = Place::start(download.to as usize);
+            // SAFETY: as for `write`.
+            unsafe { self.copy(to, download.from, download.bytes) }
+        })
+    }
+
+    unsafe fn copy(&mut self, to: Place, from: Place, bytes: usize) -> Result<()> {
+        spread(bytes, PIECE, SHARE, &|piece| {
+            let [to, from] = [to, from].map(|place| place.add(piece.start).address() as *mut u8);
+            // SAFETY: the caller vouches for both ranges, and pieces do not overlap.
+            unsafe { ptr::copy_nonoverlapping(from, to, piece.len()) }
+        });
+        Ok(())
+    }
+
+    unsafe fn zero(&mut self, to: Place, bytes: usize) -> Result<()> {
+        spread(bytes, PIECE, SHARE, &|piece| {
+            let to = to.add(piece.start).address() as *mut u8;
+            // SAFETY: the caller vouches for the range, and pieces do not overlap.
+            unsafe { to.write_bytes(0, piece.len()) }
+        });
+        Ok(())
+    }
+
+    unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
+        let (status, buffers) = dispatch.places.split_last().expect("a status buffer");
+        // Groups start in order, so one that waits for an earlier one is never stuck.
+        spread(dispatch.groups as usize, 1, 4, &|groups| {
+            let buffers = Vec::from_iter(buffers.iter().map(|place| place.address() as *mut u8));
+            let groups = groups.start as u64..groups.end as u64;
+            let (program, status) = (dispatch.program, status.address() as *mut u64);
+            // SAFETY: the caller vouches for the buffers.
+            unsafe { program.interpret(groups, &buffers, status, dispatch.block) }
+        });
+        Ok(())
+    }
+
+    fn max_groups(&self, _: u32) -> u64 {
+        u64::from(u32::MAX >> 1)
+    }
+}
