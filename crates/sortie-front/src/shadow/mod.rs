@@ -1,0 +1,38 @@
+//! What the macros' output is made of, and how to write std's shadows with them.
+//!
+//! Beside a function goes its *shadow*, which has the same parameters and returns a [`Call`]. The
+//! shadow holds the syntax tree, and a copy of the body that is type-checked but never run. Each
+//! *slot* in that copy carries one type out of it, and becomes a [`Fact`](crate::Fact).
+//!
+//! `#[device(std)]` emits shadows alone. Nothing in them is borrow-checked, and they may call
+//! `intrinsic::name(..)`, which needs no `use`.
+//!
+//! ```text
+//! // Methods of any type. They land in a public trait with a name of its own, which must reach
+//! // `library::shadows` by `pub use module::*`. Use the real method's type and receiver.
+//! #[device(std)]
+//! impl<I: Iterator> I {
+//!     fn map<B, F: FnMut(I::Item) -> B>(self, f: F) -> Map<I, F> { intrinsic::same((self, f)) }
+//! }
+//!
+//! // One of std's traits: this implements its mirror, and leaves associated types out.
+//! #[device(std)]
+//! impl<B, I: Iterator, F: FnMut(I::Item) -> B> Iterator for Map<I, F> {
+//!     fn next(&mut self) -> Option<B> {
+//!         let (inner, f): &mut (I, F) = intrinsic::same(self);
+//!         Some(f(inner.next()?))
+//!     }
+//! }
+//!
+//! // A free function. `library::free::mem::swap` must name it, and its module must be `mem`.
+//! #[device(std)]
+//! pub fn swap<T>(a: &mut T, b: &mut T) { .. }
+//!
+//! // One of std's types, whose fields are public: only its names and constants are emitted.
+//! #[device(std)]
+//! struct Range<T> { start: T, end: T }
+//! ```
+//!
+//! A bound on one of std's traits, known by its name, gains that trait's [`mirror`]. To keep a
+//! bound as it is, import the trait under another name. A helper with no twin in std is a plain
+//! `#[device(std)]` method, or a `#[device(shadow)]` trait and its impls.
