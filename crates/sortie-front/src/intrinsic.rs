@@ -33,7 +33,8 @@ macro_rules! intrinsics {
 
 intrinsics! {
     /// The same value as another type with the same parts. A struct is a tuple of its fields, and
-    /// a reference to an array is a reference to a slice of that length.
+    /// a reference to an array is a reference to a slice of that length. The number of
+    /// references that lead the type must not change: wrap a reference in a tuple.
     fn same[A, B](value: A) -> B;
     /// A copy of what a reference points to, whether or not it is `Copy`.
     fn read[T](from: &T) -> T;

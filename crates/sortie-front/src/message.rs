@@ -53,6 +53,8 @@ pub(crate) enum Form {
     /// The variant's index, then the fields of each variant in turn.
     Enum(&'static Adt, Vec<Vec<Form>>),
     List(Vec<Form>),
+    /// Too large to send.
+    Omitted,
 }
 
 impl Messages {
@@ -88,6 +90,7 @@ impl Messages {
                 let text = self.texts.get(next(bits) as usize);
                 Part::Text(text.cloned().unwrap_or_default())
             }
+            Form::Omitted => Part::Struct("..", &[], Vec::new()),
             Form::List(elements) => Part::List(self.fill(elements, bits)),
             Form::Struct(None, fields) => Part::Struct("", &[], self.fill(fields, bits)),
             Form::Struct(Some(adt), fields) => match (adt.name, &fields[..]) {
