@@ -1,5 +1,6 @@
 //! Sortie's front end: what the macros' output needs, std's shadows, and the lowering to IR.
 
+mod atomic;
 mod catch;
 mod data;
 mod entry;
@@ -8,6 +9,7 @@ pub mod intrinsic;
 mod lower;
 mod message;
 
+pub use atomic::{AtomicF32, AtomicF64};
 pub use catch::{Caught, catch};
 pub use data::{Adt, Data, Field, Layout, Variant};
 pub use entry::{Argument, Entry, Lowered, Refusal, SlowPath};
