@@ -170,10 +170,15 @@ impl Builder {
         {
             return if condition.bits() == 1 { yes } else { no };
         }
-        self.kernel.values.push((self.kernel.result_type(op), None));
-        let value = Value(self.kernel.values.len() as u32 - 1);
+        let value = self.value(self.kernel.result_type(op));
         self.push(Stmt::Let(value, op));
         value
+    }
+
+    /// A new value, which the caller must define.
+    pub(crate) fn value(&mut self, ty: Type) -> Value {
+        self.kernel.values.push((ty, None));
+        Value(self.kernel.values.len() as u32 - 1)
     }
 
     /// The value of an operation on one value.

@@ -9,6 +9,8 @@ mod optimise;
 mod program;
 mod scalar;
 pub mod status;
+#[cfg(test)]
+mod trials;
 mod validate;
 mod visit;
 mod wide;

@@ -1,0 +1,50 @@
+//! Tests of the passes that must keep a kernel's meaning: random kernels run before and after.
+
+mod generator;
+mod machine;
+
+use crate::{Kernel, narrow, optimise, split_wide};
+use generator::Random;
+
+/// More are tried when `SORTIE_TRIALS` gives a number.
+const TRIALS: u64 = 1500;
+
+/// Checks each of some passes, one after another, on random kernels.
+fn compare(wide: bool, passes: &[fn(&mut Kernel)]) {
+    let trials = std::env::var("SORTIE_TRIALS").ok();
+    for seed in 0..trials
+        .and_then(|count| count.parse().ok())
+        .unwrap_or(TRIALS)
+    {
+        let original = generator::kernel(seed, wide);
+        original.validate().expect("the generator keeps the rules");
+        let run = |kernel: &Kernel| -> Vec<_> {
+            let run = |input| machine::run(kernel, &mut Random(seed << 8 | input));
+            (0..12).map(run).collect()
+        };
+        let (expected, mut kernel) = (run(&original), original.clone());
+        for (step, pass) in passes.iter().enumerate() {
+            let before = kernel.clone();
+            pass(&mut kernel);
+            let verdict = kernel.validate();
+            assert!(
+                verdict.is_ok() && run(&kernel) == expected,
+                "seed {seed}, pass {step}: {verdict:?}\n{before}\nbecame\n{kernel}"
+            );
+        }
+    }
+}
+
+#[test]
+fn optimising_keeps_results_and_faults() {
+    compare(false, &[optimise, narrow]);
+}
+
+#[test]
+fn splitting_wide_integers_keeps_results_and_faults() {
+    let split = |kernel: &mut Kernel| {
+        split_wide(kernel);
+        kernel.walk(|stmt| stmt.for_each_operand(|value| assert!(kernel.ty(value).bits() < 128)));
+    };
+    compare(true, &[optimise, split, narrow]);
+}
