@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Binary, Body, Builtin, Function, Kernel, Label, Memory, MemoryId, Op, Scalar, Shape, Stmt,
-    Type, Unary, Value, Variable, eval,
+    Binary, Body, Function, Kernel, Label, Memory, MemoryId, Op, Scalar, Shape, Stmt, Type, Unary,
+    Value, Variable, eval,
 };
 
 /// A kernel under construction.

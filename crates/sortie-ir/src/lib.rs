@@ -2,10 +2,14 @@
 
 mod builder;
 mod display;
+mod emit;
 mod eval;
+mod footprint;
+mod interpret;
 mod kernel;
 mod op;
 mod optimise;
+mod passes;
 mod program;
 mod scalar;
 pub mod status;

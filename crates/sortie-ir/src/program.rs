@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use crate::Kernel;
+use crate::interpret::Code;
+use crate::{Function, Kernel, emit, passes};
+
+/// The most shared memory that CUDA C can declare with a fixed size.
+const STATIC_SHARED_BYTES: u32 = 48 << 10;
 
 /// The language that a program is printed in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -98,9 +102,16 @@ pub struct Program {
     pub can_print: bool,
     /// The 64-bit words of the status buffer that a launch's record takes.
     pub record_words: u32,
+    pub(crate) dialect: Dialect,
+    pub(crate) subgroup: u32,
+    /// The function that records a fault.
+    pub(crate) recorder: Option<Function>,
     items_per_group: u64,
     header_bytes: usize,
     block_bytes: usize,
+    /// The constant tables that end the header, being too large for the source.
+    tables: Vec<u8>,
+    code: Option<Code>,
 }
 
 /// Where a header's fields are, in bytes.
@@ -117,16 +128,43 @@ pub(crate) mod header {
 
 impl Program {
     /// Optimises a kernel and makes it ready for a device.
-    pub fn new(kernel: Kernel, target: &Target) -> Result<Self, Error> {
-        Err(Error::Lacks(format!(
-            "a {:?} compiler for {}",
-            target.dialect, kernel.name
-        )))
+    ///
+    /// # Errors
+    ///
+    /// If the kernel needs what the device lacks, or its lanes could miss each other at a barrier.
+    pub fn new(mut kernel: Kernel, target: &Target) -> Result<Self, Error> {
+        let prepared = passes::prepare(&mut kernel, target)?;
+        let (launch, spread, reports) = (prepared.launch, prepared.spread, prepared.reports);
+        kernel.name = emit::entry_name(&kernel.name);
+        let subgroup = target.subgroup_lanes(spread.lanes);
+        let shared_bytes = passes::shared_layout(&kernel).1 as u32;
+        let dynamic = target.dialect == Dialect::Cuda && shared_bytes > STATIC_SHARED_BYTES;
+        let interpreted = target.dialect == Dialect::Interpreter;
+        Ok(Self {
+            code: interpreted.then(|| Code::new(&kernel, subgroup)),
+            kernel,
+            lanes: spread.lanes,
+            dynamic_shared_bytes: if dynamic { shared_bytes } else { 0 },
+            arguments_in_buffer: launch.needs_buffer(target)?,
+            can_fault: reports.recorder.is_some(),
+            can_print: reports.can_print,
+            record_words: reports.record_words,
+            items_per_group: spread.per_group.into(),
+            header_bytes: launch.header_bytes as usize,
+            block_bytes: launch.block_bytes as usize,
+            tables: launch.tables,
+            dialect: target.dialect,
+            subgroup,
+            recorder: reports.recorder,
+        })
     }
 
     /// The source in the target's dialect; for the interpreter, the IR as text.
     pub fn source(&self) -> String {
-        format!("{:?}", self.kernel)
+        match self.dialect {
+            Dialect::Interpreter => self.kernel.to_string(),
+            _ => emit::source(self),
+        }
     }
 
     /// The groups to launch for `count` items, or for `count` groups if the kernel was of groups.
@@ -159,7 +197,8 @@ impl Program {
         record: u32,
         after: &[u32],
     ) {
-        let block = &mut block[..self.header_bytes];
+        let (block, rest) = block.split_at_mut(self.header_bytes - self.tables.len());
+        rest[..self.tables.len()].copy_from_slice(&self.tables);
         block[header::COUNT..][..8].copy_from_slice(&count.to_le_bytes());
         block[header::FIRST_GROUP..][..8].copy_from_slice(&first_group.to_le_bytes());
         block[header::RECORD..][..4].copy_from_slice(&record.to_le_bytes());
@@ -187,6 +226,9 @@ impl Program {
         status: *mut u64,
         block: &[u8],
     ) {
-        let _ = (groups, buffers, status, block);
+        let code = self.code.as_ref().expect("the program is for a driver");
+        let buffers = buffers.iter().copied().chain([status.cast()]);
+        // SAFETY: the caller vouches for the buffers, and the passes bound the status buffer last.
+        unsafe { code.run(&self.kernel, self.lanes, groups, buffers, block) }
     }
 }

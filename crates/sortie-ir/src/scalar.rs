@@ -57,7 +57,12 @@ impl Type {
 
     /// The unsigned integer of the same size.
     pub const fn unsigned(self) -> Self {
-        match self.bytes() {
+        Self::unsigned_of(self.bytes())
+    }
+
+    /// The unsigned integer of 1, 2, 4, 8 or 16 bytes.
+    pub(crate) const fn unsigned_of(bytes: u32) -> Self {
+        match bytes {
             1 => Self::U8,
             2 => Self::U16,
             4 => Self::U32,

@@ -1,0 +1,144 @@
+//! Prints statements.
+
+use super::Printer;
+use super::expression::{bitcast, holder};
+use crate::{Builtin, Dialect, Label, Memory, Op, Stmt, Value};
+
+impl Printer<'_> {
+    /// Prints the next body of the current function, one level deeper.
+    pub(super) fn body(&mut self, body: &[Stmt]) {
+        self.depth += 1;
+        for variable in self.declarations.next().unwrap_or_default() {
+            let ty = holder(self.kernel.variables[variable.index()]);
+            self.line(format!("{ty} x{} = 0;", variable.index()));
+        }
+        body.iter().for_each(|stmt| self.stmt(stmt));
+        self.depth -= 1;
+    }
+
+    fn stmt(&mut self, stmt: &Stmt) {
+        let line = match *stmt {
+            Stmt::Let(value, op) => return self.define(value, op),
+            Stmt::Set(variable, value) => format!("x{} = {};", variable.index(), self.value(value)),
+            Stmt::Store(memory, index, value) => {
+                let place = self.place(memory, index, self.kernel.ty(value));
+                format!("{place} = {};", self.value(value))
+            }
+            Stmt::If(condition, ref yes, ref no) => return self.branch(condition, yes, no),
+            Stmt::Block(label, ref body) => return self.block(label, body),
+            Stmt::Loop(label, ref body) => return self.repeat(label, body),
+            Stmt::Break(label) if self.loops.last() == Some(&label) => "break;".into(),
+            Stmt::Continue(label) if self.loops.last() == Some(&label) => "continue;".into(),
+            Stmt::Break(label) => self.jump("after", label),
+            Stmt::Continue(label) => self.jump("again", label),
+            Stmt::Call(function) => match self.invocation(function) {
+                call if self.returns_stop(function) => format!("if ({call}) {}", self.stop()),
+                call => format!("{call};"),
+            },
+            Stmt::Fault(..) => self.stop().into(),
+            Stmt::Barrier => "group_barrier();".into(),
+            Stmt::SubgroupBarrier => format!("subgroup_barrier({});", self.members()),
+            Stmt::Fence => "device_fence();".into(),
+            Stmt::Unreachable if self.dialect == Dialect::Cuda => "__builtin_unreachable();".into(),
+            Stmt::Unreachable => return,
+            Stmt::Blame(_) | Stmt::GiveUp(_) | Stmt::Print(..) => {
+                unreachable!("the passes leave no {stmt:?}")
+            }
+        };
+        self.line(line);
+    }
+
+    /// The statement that ends the lane. Without an instruction for it, functions pass the word up.
+    fn stop(&self) -> &'static str {
+        match (self.dialect, self.function) {
+            (Dialect::Cuda, _) => r#"{ asm volatile("exit;"); __builtin_unreachable(); }"#,
+            (_, Some(_)) => "return true;",
+            (_, None) => "return;",
+        }
+    }
+
+    fn define(&mut self, value: Value, op: Op) {
+        let ty = self.kernel.ty(value);
+        let text = match op {
+            Op::Atomic(op, memory, index, a) => return self.atomic(value, op, (memory, index), a),
+            Op::Unary(op, a) => self.unary(op, a),
+            Op::Binary(op, a, b) => self.binary(op, a, b),
+            Op::MulAdd(a, b, c) => self.call("fma", &[a, b, c]),
+            Op::Select(condition, yes, no) => {
+                let [condition, yes, no] = [condition, yes, no].map(|value| self.value(value));
+                format!("{condition} ? {yes} : {no}")
+            }
+            Op::Cast(to, a) => self.cast(to, a),
+            Op::Bitcast(to, a) => bitcast(self.kernel.ty(a), to, self.value(a)),
+            Op::Get(variable) => format!("x{}", variable.index()),
+            Op::Load(_, memory, index) => match self.kernel.memory(memory) {
+                Memory::Constant { .. } => {
+                    bitcast(ty.unsigned(), ty, self.place(memory, index, ty))
+                }
+                _ => self.place(memory, index, ty),
+            },
+            Op::Shuffle(own, lane) => self.shuffle(own, lane),
+            Op::Ballot(own) => format!("ballot_word({}, {})", self.members(), self.value(own)),
+            Op::Builtin(Builtin::Lane) => "LANE".into(),
+            Op::Builtin(Builtin::Group) => "GROUP".into(),
+            Op::Builtin(Builtin::Deserted) => format!("count_lanes() != {}", self.program.lanes),
+            Op::Builtin(builtin) => unreachable!("the passes leave no {builtin:?}"),
+        };
+        self.line(format!(
+            "const {} {} = {text};",
+            holder(ty),
+            self.value(value)
+        ));
+    }
+
+    fn branch(&mut self, condition: Value, yes: &[Stmt], no: &[Stmt]) {
+        let condition = self.value(condition);
+        let stops = |body: &[Stmt]| matches!(body.last(), Some(Stmt::Fault(..)));
+        self.line(match (stops(yes), stops(no)) {
+            (true, false) => format!("if (unlikely({condition})) {{"),
+            (false, true) => format!("if (!unlikely(!{condition})) {{"),
+            _ => format!("if ({condition}) {{"),
+        });
+        self.body(yes);
+        if !no.is_empty() {
+            self.line("} else {");
+        }
+        self.body(no);
+        self.line("}");
+    }
+
+    fn block(&mut self, label: Label, body: &[Stmt]) {
+        // C++ forbids a jump past a declaration. C does not, and clang limits how deep braces nest.
+        if self.dialect == Dialect::Cuda {
+            self.line("{");
+            self.body(body);
+            self.line("}");
+        } else {
+            self.body(body);
+        }
+        self.land("after", label);
+    }
+
+    fn repeat(&mut self, label: Label, body: &[Stmt]) {
+        self.loops.push(label);
+        self.line("for (;;) {{");
+        self.body(body);
+        match self.jumps.remove(&("again", label)) {
+            true => self.line(format!("}} again{}:; }}", label.index())),
+            false => self.line("}}"),
+        }
+        self.loops.pop();
+        self.land("after", label);
+    }
+
+    fn jump(&mut self, kind: &'static str, label: Label) -> String {
+        self.jumps.insert((kind, label));
+        format!("goto {kind}{};", label.index())
+    }
+
+    fn land(&mut self, kind: &'static str, label: Label) {
+        if self.jumps.remove(&(kind, label)) {
+            self.line(format!("{kind}{}:;", label.index()));
+        }
+    }
+}

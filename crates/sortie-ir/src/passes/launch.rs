@@ -1,0 +1,153 @@
+//! Gives a kernel what every launch passes besides its own arguments: the status buffer and the
+//! header.
+
+use rustc_hash::FxHashMap;
+
+use super::compose::Compose;
+use crate::footprint::Footprints;
+use crate::program::header;
+use crate::{
+    Binary, Builder, Builtin, Dialect, Error, Kernel, Memory, MemoryId, Op, Stmt, Target, Type,
+    Value,
+};
+
+/// The most bytes of tables in OpenCL source. A device need have only 64 KiB of constant memory, and
+/// its compiler takes some.
+const CONSTANT_BYTES: usize = 48 << 10;
+
+/// Where a kernel finds out about its launch.
+pub(crate) struct Launch {
+    pub status: MemoryId,
+    /// The header, then the kernel's arguments.
+    pub block: MemoryId,
+    /// The kernel's own buffers, for each of which the header names an earlier launch.
+    pub buffers: usize,
+    pub header_bytes: u32,
+    pub block_bytes: u32,
+    /// The tables that end the header, since the source has no room for them.
+    pub tables: Vec<u8>,
+    /// The type that numbers items, lanes and groups.
+    pub index: Type,
+}
+
+impl Launch {
+    /// Adds the status buffer, and moves the kernel's arguments behind the header.
+    pub(super) fn bind(kernel: &mut Kernel, target: &Target) -> Self {
+        let is_buffer = |memory: &&Memory| matches!(memory, Memory::Buffer { .. });
+        let buffers = kernel.memories.iter().filter(is_buffer).count();
+        let fields = (header::AFTER + 4 * buffers).next_multiple_of(16);
+        let (tables, starts) = match target.dialect {
+            Dialect::OpenCl | Dialect::OpenClPtx => overflowing_tables(kernel),
+            Dialect::Cuda | Dialect::Interpreter => Default::default(),
+        };
+        let header_bytes = (fields + tables.len()) as u32;
+        let is_arguments = |memory: &Memory| matches!(memory, Memory::Arguments { .. });
+        let block = kernel.memories.iter().position(is_arguments);
+        let block = block.unwrap_or_else(|| {
+            kernel.memories.push(Memory::Arguments { bytes: 0 });
+            kernel.memories.len() - 1
+        });
+        let mut block_bytes = header_bytes;
+        if let Memory::Arguments { bytes } = &mut kernel.memories[block] {
+            block_bytes += bytes.next_multiple_of(16);
+            *bytes = block_bytes;
+        }
+        kernel.memories.push(Memory::Buffer {
+            writable: true,
+            align: 8,
+        });
+        let block = MemoryId(block as u32);
+        Builder::rewrite(kernel, |builder, mut stmt| {
+            if let Stmt::Let(_, Op::Load(ty, memory, index)) = &mut stmt {
+                if *memory == block {
+                    *index = builder.with(Binary::Add, *index, header_bytes.into());
+                } else if let Some(start) = starts.get(memory) {
+                    let offset = builder.with(Binary::Mul, *index, ty.bytes().into());
+                    *index = builder.with(Binary::Add, offset, (fields + start) as u64);
+                    *memory = block;
+                }
+            }
+            builder.push(stmt);
+        });
+        Self {
+            status: MemoryId(kernel.memories.len() as u32 - 1),
+            block,
+            buffers,
+            header_bytes,
+            block_bytes,
+            tables,
+            index: if kernel.narrow { Type::U32 } else { Type::U64 },
+        }
+    }
+
+    /// Whether the block is too large for a parameter, so that it must go in a buffer.
+    pub(crate) fn needs_buffer(&self, target: &Target) -> Result<bool, Error> {
+        let each = if target.dialect == Dialect::Cuda {
+            8
+        } else {
+            16
+        };
+        let pointers = each * (self.buffers as u64 + 1);
+        let (room, block) = (
+            u64::from(target.parameter_bytes),
+            u64::from(self.block_bytes),
+        );
+        if pointers + each > room {
+            return Err(Error::Lacks(format!(
+                "room for {} buffers in one launch",
+                self.buffers
+            )));
+        }
+        Ok(pointers + block > room || !self.tables.is_empty())
+    }
+
+    /// The launch's items or groups.
+    pub(super) fn count(&self, builder: &mut Builder) -> Value {
+        builder.load_at(self.index, self.block, header::COUNT)
+    }
+
+    /// The group's index in the whole launch, which a driver may have been given in parts.
+    pub(super) fn group(&self, builder: &mut Builder) -> Value {
+        let first = builder.load_at(self.index, self.block, header::FIRST_GROUP);
+        let in_part = builder.builtin(Builtin::Group);
+        let in_part = builder.cast(self.index, in_part);
+        builder.binary(Binary::Add, first, in_part)
+    }
+
+    /// `group * per_group + lane * per_lane`.
+    pub(super) fn position(&self, builder: &mut Builder, per_group: u32, per_lane: u32) -> Value {
+        let group = self.group(builder);
+        let start = builder.with(Binary::Mul, group, per_group.into());
+        let lane = builder.builtin(Builtin::Lane);
+        let within = builder.with(Binary::Mul, lane, per_lane.into());
+        let within = builder.cast(self.index, within);
+        builder.binary(Binary::Add, start, within)
+    }
+
+    /// Where the launch's record starts in the status buffer, in bytes.
+    pub(super) fn record(&self, builder: &mut Builder) -> Value {
+        let word = builder.load_at(Type::U32, self.block, header::RECORD);
+        builder.with(Binary::Mul, word, 8)
+    }
+}
+
+/// The bytes of the tables that do not fit in constant memory, and where each starts in them.
+fn overflowing_tables(kernel: &Kernel) -> (Vec<u8>, FxHashMap<MemoryId, usize>) {
+    let (mut bytes, mut starts, mut room) = (Vec::new(), FxHashMap::default(), CONSTANT_BYTES);
+    for memory in Footprints::new(kernel).of(&kernel.body).touched {
+        let Memory::Constant { ty, elements } = kernel.memory(memory) else {
+            continue;
+        };
+        let size = ty.bytes() as usize;
+        if let Some(left) = room.checked_sub(size * elements.len()) {
+            room = left;
+            continue;
+        }
+        starts.insert(memory, bytes.len());
+        for element in elements {
+            bytes.extend(&element.to_le_bytes()[..size]);
+        }
+        bytes.resize(bytes.len().next_multiple_of(16), 0);
+    }
+    (bytes, starts)
+}
