@@ -1,8 +1,10 @@
 //! What the lowering is asked for, and what it gives.
 
+use std::sync::Arc;
+
 use sortie_ir::{Kernel, Shape};
 
-use crate::{Adt, Callee, Constant, Layout, Location, Messages};
+use crate::{Adt, Callee, Constant, Layout, Location, Messages, Recipe};
 
 /// A kernel to lower: a function, and what to call it with. Its result is dropped.
 pub struct Entry {
@@ -50,6 +52,8 @@ pub enum Argument {
     Constant(Constant),
     /// A function.
     Function(Callee),
+    /// A function that was put together at run time, and its captures.
+    Recipe(Arc<Recipe>, Vec<Argument>),
     /// A struct's fields in the order of their declaration, or a tuple's.
     Struct(Option<&'static Adt>, Vec<Argument>),
     /// A reference.

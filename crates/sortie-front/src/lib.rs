@@ -8,6 +8,7 @@ mod facts;
 pub mod intrinsic;
 mod lower;
 mod message;
+mod recipe;
 
 pub use atomic::{AtomicF32, AtomicF64};
 pub use catch::{Caught, catch};
@@ -16,3 +17,4 @@ pub use entry::{Argument, Entry, Lowered, Refusal, SlowPath};
 pub use facts::{AsConstant, Callee, Constant, Fact, Tree};
 pub use lower::lower;
 pub use message::{Location, Messages, Operand};
+pub use recipe::{Recipe, Step, Steps};

@@ -41,6 +41,12 @@ impl Lowering {
                 Func::Item(Same(Instance::of(callee))),
                 Rc::default(),
             )),
+            Argument::Recipe(ref recipe, ref captures) => {
+                self.recipes.push(recipe.clone());
+                let func = Func::Recipe(self.recipes.len() - 1);
+                let captures = captures.iter().map(|one| self.argument(one, block, narrow));
+                Ok(Val::Func(func, captures.collect::<Flow<_>>()?))
+            }
             Argument::Struct(adt, ref fields) => {
                 let fields = fields
                     .iter()

@@ -124,6 +124,13 @@ impl Lowering {
     }
 
     pub(super) fn call(&mut self, callee: &'static Instance, args: Vec<Val>) -> Flow<Val> {
+        match callee.function.std || callee.function.track_caller {
+            true => self.inline_call(callee, args),
+            false => self.call_or_inline(callee, args),
+        }
+    }
+
+    pub(super) fn inline_call(&mut self, callee: &'static Instance, args: Vec<Val>) -> Flow<Val> {
         let (function, instance) = (callee.function, Same(callee));
         let reentries = |frame: &&Frame| !frame.is_closure && frame.context.instance == instance;
         if !function.std && self.frames.iter().filter(reentries).count() >= MAX_REENTRIES {
@@ -214,6 +221,14 @@ impl Lowering {
         let (closure, context, owns_state) = match *self.shape(place.ways[0].cell) {
             Shape::Func(func, _) | Shape::Frozen(Val::Func(func, _), ..) => match func {
                 Func::Item(instance) => return self.call_with(instance.0, Vec::new(), args, at),
+                Func::Recipe(recipe) => {
+                    let (args, captures) = (self.values(args)?, self.read(&place)?);
+                    self.locate(at);
+                    return self.follow(
+                        recipe,
+                        captures.fields().chain(&args[..]).cloned().collect(),
+                    );
+                }
                 Func::Closure(closure, context, owns_state) => (closure.0, context, owns_state),
             },
             _ => return self.lacks(&place, "a `#[device]` function or a closure"),
@@ -250,7 +265,7 @@ impl Instance {
         }
     }
 
-    fn param(&self, position: usize) -> Option<&'static str> {
+    pub(super) fn param(&self, position: usize) -> Option<&'static str> {
         self.type_at(self.function.code.params.get(position)?.1)
     }
 }

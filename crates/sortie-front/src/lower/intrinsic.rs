@@ -37,6 +37,15 @@ impl Lowering {
         let location = self.location;
         let args = self.values(args)?;
         self.location = location;
+        let cooperates = [
+            "barrier",
+            "subgroup_barrier",
+            "shuffle",
+            "ballot",
+            "shared",
+            "blame",
+        ];
+        self.effects.cooperated += usize::from(cooperates.contains(&name));
         match (name, &args[..]) {
             ("same", [val]) => Ok(val.clone()),
             ("read", [from]) => self.target(from.clone()).and_then(|at| self.read(&at)),

@@ -1,4 +1,4 @@
-//! Lowers a tree and its facts to IR, inlining every call.
+//! Lowers a tree and its facts to IR.
 //!
 //! Types are worked out on the way. An expression gives a [`Val`], which is made of IR scalars. A
 //! variable is a [`Cell`], which takes its shape from what is stored in it. A reference is a
@@ -14,24 +14,29 @@ mod flow;
 mod instance;
 mod intrinsic;
 mod operator;
+mod outline;
 mod pattern;
 mod place;
 mod read;
+mod recipe;
 mod slow_path;
 mod type_name;
 mod value;
 mod write;
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use sortie_ir::{Binary, Builder, Op, Scalar, Stmt, Type, Unary, Value};
 
-use crate::{Entry, Layout, Location, Lowered, Messages, Refusal};
+use crate::{Entry, Layout, Location, Lowered, Messages, Recipe, Refusal};
 use call::Frame;
 use cell::{Cell, CellId, Pass};
 use flow::Exit;
 use instance::Instance;
+use outline::Calls;
 use slow_path::Effects;
-use value::{Place, Val};
+use value::{Place, Same, Val};
 
 /// The lowering recurses once for each nested expression of each inlined call.
 const STACK_BYTES: usize = 256 << 20;
@@ -67,6 +72,8 @@ struct Lowering {
     location: Location,
     frames: Vec<Frame>,
     calls: usize,
+    callees: FxHashMap<Same<Instance>, Calls>,
+    recipes: Vec<Arc<Recipe>>,
     exits: Vec<Exit>,
     cells: Vec<Cell>,
     /// The loops around the code being lowered.
@@ -93,6 +100,8 @@ impl Lowering {
             location,
             frames: Vec::new(),
             calls: 0,
+            callees: FxHashMap::default(),
+            recipes: Vec::new(),
             exits: Vec::new(),
             cells: Vec::new(),
             passes: Vec::new(),

@@ -14,6 +14,8 @@ pub(super) struct Effects {
     pub atomic: Option<Location>,
     /// How many uses of `host(..)` have been lowered.
     pub given_up: usize,
+    /// How many operations that take other lanes have been lowered.
+    pub cooperated: usize,
     pub slow_path: Option<SlowPath>,
     bitmap: Option<MemoryId>,
 }

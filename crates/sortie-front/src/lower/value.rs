@@ -81,6 +81,8 @@ pub(super) struct Run {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Func {
     Item(Same<Instance>),
+    /// An index into the lowering's recipes.
+    Recipe(usize),
     /// The flag is set if it owns a copy of a `mut` variable.
     Closure(Same<Closure>, Context, bool),
 }
