@@ -100,6 +100,10 @@ impl Block {
         self.params.iter().map(|&param| (param, None)).chain(lets)
     }
 
+    pub fn is_fault(&self) -> bool {
+        matches!(self.exit, Exit::Stop(Stmt::Fault(..)))
+    }
+
     /// Whether lanes may have to reach it together, which they could not if they took to copies.
     pub fn is_collective(&self) -> bool {
         self.stmts.iter().any(|stmt| {

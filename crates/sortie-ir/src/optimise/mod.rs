@@ -6,6 +6,7 @@
 
 mod arrays;
 mod calls;
+mod checks;
 mod copy;
 mod export;
 mod flow;
@@ -21,6 +22,7 @@ mod select;
 mod simplify;
 mod thread;
 mod unroll;
+mod version;
 
 use crate::{Builder, Kernel, Stmt};
 use arrays::Arrays;
@@ -45,6 +47,11 @@ pub fn optimise(kernel: &mut Kernel) {
 pub fn narrow(kernel: &mut Kernel) {
     transform(kernel, |graph, arrays| {
         improve(graph, arrays);
+        if version::version(graph) {
+            promote(graph);
+            prune(graph);
+            improve(graph, arrays);
+        }
         narrow::narrow(graph);
         simplify(graph);
         drop_assumptions(graph);
@@ -53,6 +60,7 @@ pub fn narrow(kernel: &mut Kernel) {
             prune(graph);
         }
         hoist::hoist(graph);
+        checks::merge_checks(graph);
     });
 }
 

@@ -383,6 +383,7 @@ impl Generator {
         let span = self.builder.binary(And, span, most);
         let up: Binary = self.random.pick(&[Add, Add, Sub]);
         let end = self.op(Op::Binary(up, start, span));
+        let pace = self.random.pick(&[1, 1, 1, 2, 3]);
         let [counter, other, payload, tag] = [ty, ty, ty, U32].map(|ty| self.builder.variable(ty));
         let (first, stride) = (self.value(ty, 0), self.random.pick(&[1, 1, 2, u128::MAX]));
         self.builder.push(Stmt::Set(counter, start));
@@ -391,13 +392,24 @@ impl Generator {
         let body = self.nested(|this| {
             let [now, second] = [counter, other].map(|variable| this.op(Op::Get(variable)));
             let goes_on = match this.random.below(5) {
-                0 => this.builder.binary(Ne, now, end),
+                0 if pace == 1 => this.builder.binary(Ne, now, end),
                 _ if up == Add => this.builder.binary(Lt, now, end),
                 _ => this.builder.binary(Lt, end, now),
             };
+            let wraps = if up == Add {
+                AddOverflows
+            } else {
+                SubOverflows
+            };
+            let step = this.number(ty, pace);
+            if pace > 1 {
+                let wraps = this.builder.binary(wraps, now, step);
+                this.builder
+                    .push(Stmt::If(wraps, vec![Stmt::Break(label)], Vec::new()));
+            }
             let [none, some] = [0_u32, 1].map(|tag| this.builder.constant(tag));
             let step = this.nested(|this| {
-                let [one, stride] = [1, stride].map(|step| this.number(ty, step));
+                let [one, stride] = [pace, stride].map(|step| this.number(ty, step));
                 let next = [
                     (counter, this.builder.binary(up, now, one)),
                     (other, this.builder.binary(Add, second, stride)),
@@ -411,7 +423,24 @@ impl Generator {
             let tag = this.builder.op(Op::Get(tag));
             let is_some = this.builder.binary(Eq, tag, some);
             this.unless(is_some, Stmt::Break(label));
-            this.op(Op::Get(payload));
+            let mut index = this.op(Op::Get(payload));
+            for _ in 0..this.random.below(3) {
+                let (op, other) = (this.random.pick(&[Add, Add, Sub, Mul]), this.value(ty, 0));
+                index = this.op(Op::Binary(op, index, other));
+                let (test, len) = (this.random.pick(&[Lt, Lt, Le]), this.value(ty, 0));
+                let mut passes = this.builder.binary(test, index, len);
+                if this.random.below(2) == 0 {
+                    let test = this
+                        .random
+                        .pick(&[AddOverflows, SubOverflows, MulOverflows]);
+                    let wraps = this.builder.binary(test, index, len);
+                    passes = this.builder.unary(Unary::Not, wraps);
+                }
+                if this.random.below(3) == 0 {
+                    let site = this.site();
+                    this.unless(passes, Stmt::Fault(site, vec![index]));
+                }
+            }
             this.jumps
                 .extend([Stmt::Break(label), Stmt::Continue(label)]);
             this.statements(depth);
