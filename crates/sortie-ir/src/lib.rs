@@ -6,6 +6,8 @@ mod emit;
 mod eval;
 mod footprint;
 mod interpret;
+#[cfg(feature = "jit")]
+mod jit;
 mod kernel;
 mod op;
 mod optimise;
@@ -20,6 +22,8 @@ mod visit;
 mod wide;
 
 pub use builder::Builder;
+#[cfg(feature = "jit")]
+pub use jit::Machine;
 pub use kernel::{
     Body, Function, Kernel, Label, Memory, MemoryId, Shape, Site, Stmt, Value, Variable,
 };

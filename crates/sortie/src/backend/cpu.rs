@@ -1,4 +1,5 @@
-//! The host as a device: its memory is the heap, and its programs are interpreted.
+//! The host as a device: its memory is the heap, and its programs are interpreted, or with
+//! the feature `jit` compiled.
 
 use std::alloc::{self, Layout};
 use std::ptr;
@@ -14,7 +15,8 @@ use crate::{Info, Kind, Result};
 const PIECE: usize = 2 << 20;
 const SHARE: usize = 4 << 20;
 
-pub(crate) fn found(name: &str) -> Found {
+/// `compiles` says whether programs become machine code where they can.
+pub(crate) fn found(name: &str, compiles: bool) -> Found {
     let target = Target::INTERPRETER;
     let info = Info {
         name: name.into(),
@@ -30,7 +32,7 @@ pub(crate) fn found(name: &str) -> Found {
     Found {
         info,
         target,
-        connect: Box::new(|| Ok(Box::new(Host))),
+        connect: Box::new(move || Ok(Box::new(Host { compiles }))),
     }
 }
 
@@ -46,7 +48,11 @@ fn memory() -> u64 {
     isize::MAX as u64
 }
 
-struct Host;
+#[derive(Clone, Copy)]
+struct Host {
+    #[cfg_attr(not(feature = "jit"), expect(dead_code))]
+    compiles: bool,
+}
 
 impl Backend for Host {
     fn allocate(&self, bytes: usize) -> Result<Option<usize>> {
@@ -66,12 +72,20 @@ impl Backend for Host {
         unsafe { alloc::dealloc(base as _, Layout::from_size_align_unchecked(bytes, ALIGN)) }
     }
 
-    fn load(&self, _: &Arc<Program>) -> Result<Entry> {
+    fn load(&self, _program: &Arc<Program>) -> Result<Entry> {
+        #[cfg(feature = "jit")]
+        if let Some(machine) = self
+            .compiles
+            .then(|| sortie_ir::Machine::new(_program))
+            .flatten()
+        {
+            return Ok(Box::new(machine));
+        }
         Ok(Box::new(()))
     }
 
     fn stream(&'static self) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(Host))
+        Ok(Box::new(*self))
     }
 }
 
@@ -114,6 +128,11 @@ impl Stream for Host {
             let buffers = Vec::from_iter(buffers.iter().map(|place| place.address() as *mut u8));
             let groups = groups.start as u64..groups.end as u64;
             let (program, status) = (dispatch.program, status.address() as *mut u64);
+            #[cfg(feature = "jit")]
+            if let Some(machine) = dispatch.entry.downcast_ref::<sortie_ir::Machine>() {
+                // SAFETY: the caller vouches for the buffers.
+                return unsafe { machine.run(groups, &buffers, status, dispatch.block) };
+            }
             // SAFETY: the caller vouches for the buffers.
             unsafe { program.interpret(groups, &buffers, status, dispatch.block) }
         });

@@ -32,6 +32,7 @@ pub(crate) struct Card {
 
 static CPU: LazyLock<Card> = LazyLock::new(|| Card::host("cpu", true));
 static INTERPRETER: LazyLock<Card> = LazyLock::new(|| Card::host("cpu:ir", false));
+static COMPILER: LazyLock<Card> = LazyLock::new(|| Card::host("cpu:jit", false));
 
 /// The devices of a family. Its driver is not loaded until they are asked for.
 fn family(index: usize) -> Result<&'static [Card], &'static String> {
@@ -59,7 +60,7 @@ impl Card {
         Self {
             native,
             on_host: true,
-            ..Self::new(backend::host(name))
+            ..Self::new(backend::host(name, name != "cpu:ir"))
         }
     }
 
@@ -100,6 +101,7 @@ impl Card {
         let found = match (name, index.map(family)) {
             ("cpu", _) => Ok(Some(&*CPU)),
             ("cpu:ir", _) => Ok(Some(&*INTERPRETER)),
+            ("cpu:jit", _) if cfg!(feature = "jit") => Ok(Some(&*COMPILER)),
             (_, None) => Ok(None),
             (_, Some(cards)) => cards.map(|cards| {
                 let fits = |card: &&Self| name == prefix || name == card.info.name;

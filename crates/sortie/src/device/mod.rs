@@ -56,7 +56,8 @@ impl Device {
 
     /// Opens `cpu`, `cuda:N` or `opencl:N`. A bare family means its best device.
     ///
-    /// `cpu:ir` is for tests: it interprets the IR that a GPU would be given.
+    /// `cpu:ir` is for tests: it interprets the IR that a GPU would be given. With the feature
+    /// `jit`, `cpu:jit` compiles that IR to machine code.
     pub fn open(name: &str) -> Result<Self> {
         Self::new(Card::named(name)?)
     }
