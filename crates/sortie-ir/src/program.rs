@@ -133,8 +133,13 @@ impl Program {
     ///
     /// If the kernel needs what the device lacks, or its lanes could miss each other at a barrier.
     pub fn new(mut kernel: Kernel, target: &Target) -> Result<Self, Error> {
-        let prepared = passes::prepare(&mut kernel, target)?;
-        let (launch, spread, reports) = (prepared.launch, prepared.spread, prepared.reports);
+        passes::improve(&mut kernel, target)?;
+        Self::from_improved(kernel, target)
+    }
+
+    pub(crate) fn from_improved(mut kernel: Kernel, target: &Target) -> Result<Self, Error> {
+        let finished = passes::finish(&mut kernel, target)?;
+        let (launch, spread, reports) = (finished.launch, finished.spread, finished.reports);
         kernel.name = emit::entry_name(&kernel.name);
         let subgroup = target.subgroup_lanes(spread.lanes);
         let shared_bytes = passes::shared_layout(&kernel).1 as u32;

@@ -30,6 +30,30 @@ pub(crate) fn entry_name(name: &str) -> String {
 
 /// A program's source.
 pub(crate) fn source(program: &Program) -> String {
+    let fusing = match (program.dialect, program.kernel.fast_math) {
+        (Dialect::Cuda, _) => "",
+        (_, true) => "#pragma OPENCL FP_CONTRACT ON\n",
+        (_, false) => "#pragma OPENCL FP_CONTRACT OFF\n",
+    };
+    let [language, extras] = match program.dialect {
+        Dialect::Cuda => [include_str!("cuda.h"), ""],
+        Dialect::OpenClPtx => [include_str!("opencl.h"), include_str!("ptx.h")],
+        _ => [include_str!("opencl.h"), include_str!("portable.h")],
+    };
+    let access = include_str!("access.h");
+    [
+        fusing,
+        language,
+        extras,
+        access,
+        "\n",
+        &definitions(program),
+    ]
+    .concat()
+}
+
+/// What follows the preamble.
+pub(crate) fn definitions(program: &Program) -> String {
     let kernel = &program.kernel;
     let footprints = Footprints::new(kernel);
     let mut used = vec![false; kernel.values.len()];
@@ -50,7 +74,6 @@ pub(crate) fn source(program: &Program) -> String {
         depth: 0,
         text: String::new(),
     };
-    printer.preamble();
     printer.declare_globals();
     for function in printer.footprints.called.clone() {
         printer.function(function);
@@ -86,19 +109,6 @@ impl Printer<'_> {
             .extend(std::iter::repeat_n("  ", self.depth.min(DEEPEST)));
         self.text.push_str(line.as_ref());
         self.text.push('\n');
-    }
-
-    fn preamble(&mut self) {
-        if self.dialect != Dialect::Cuda {
-            let fuse = if self.kernel.fast_math { "ON" } else { "OFF" };
-            self.line(format!("#pragma OPENCL FP_CONTRACT {fuse}"));
-        }
-        self.text.extend(match self.dialect {
-            Dialect::Cuda => [include_str!("cuda.h"), ""],
-            Dialect::OpenClPtx => [include_str!("opencl.h"), include_str!("ptx.h")],
-            _ => [include_str!("opencl.h"), include_str!("portable.h")],
-        });
-        self.line(include_str!("access.h"));
     }
 
     /// Whether a function returns `true` when its lane has stopped.

@@ -13,7 +13,7 @@ use crate::{
 
 /// Makes the operands of each fault and print the words of its message, but for their width: the
 /// head comes first, and an operand of 128 bits becomes two.
-pub(super) fn compose_messages(kernel: &mut Kernel) -> Result<(), Error> {
+pub(crate) fn compose_messages(kernel: &mut Kernel) -> Result<(), Error> {
     let mut most = 0;
     Builder::rewrite(kernel, |builder, mut stmt| {
         if let Stmt::Fault(site, operands) | Stmt::Print(site, operands) = &mut stmt {

@@ -9,38 +9,40 @@ mod limits;
 mod lockstep;
 mod roll_call;
 mod spread;
+#[cfg(test)]
+mod tests;
 mod uniformity;
 mod vectorise;
 
-use crate::footprint::contains;
-use crate::{Dialect, Error, Kernel, Shape, Stmt, Target, narrow, optimise, split_wide};
+pub(crate) use faults::compose_messages;
+pub(crate) use limits::shared_layout;
+
+use crate::{Dialect, Error, Kernel, Shape, Target, narrow, optimise, split_wide};
 
 /// What the passes found out about a kernel.
-pub(crate) struct Prepared {
+pub(crate) struct Finished {
     pub launch: launch::Launch,
     pub spread: spread::Spread,
     pub reports: faults::Reports,
 }
 
-/// Runs every pass.
-pub(crate) fn prepare(kernel: &mut Kernel, target: &Target) -> Result<Prepared, Error> {
+/// Checks a kernel and optimises it. It means the same afterwards, on any device.
+pub(crate) fn improve(kernel: &mut Kernel, target: &Target) -> Result<(), Error> {
     let malformed = |rule| Error::Refused(format!("the kernel is malformed: {rule}"));
     kernel.validate().map_err(malformed)?;
-    faults::compose_messages(kernel)?;
+    compose_messages(kernel)?;
     optimise(kernel);
-    let is_wide =
-        |stmt: &Stmt| matches!(*stmt, Stmt::Let(value, _) if kernel.ty(value).bits() > 64);
-    let had_wide = contains(kernel, is_wide);
     split_wide(kernel);
-    if had_wide {
-        optimise(kernel);
-    }
     limits::check_shape(kernel, target)?;
     if let Shape::Groups { lanes } = kernel.shape {
         uniformity::enforce(kernel, lanes, target.subgroup_lanes(lanes))?;
     }
     narrow(kernel);
+    Ok(())
+}
 
+/// Fits an improved kernel to its launches and its device. The optimiser must not see the result.
+pub(crate) fn finish(kernel: &mut Kernel, target: &Target) -> Result<Finished, Error> {
     let launch = launch::Launch::bind(kernel, target);
     let spread = spread::spread(kernel, &launch, target);
     let subgroup = target.subgroup_lanes(spread.lanes);
@@ -54,11 +56,9 @@ pub(crate) fn prepare(kernel: &mut Kernel, target: &Target) -> Result<Prepared, 
     }
     debug_assert_eq!(kernel.validate(), Ok(()));
     limits::check_resources(kernel, target)?;
-    Ok(Prepared {
+    Ok(Finished {
         launch,
         spread,
         reports,
     })
 }
-
-pub(crate) use limits::shared_layout;

@@ -1,0 +1,61 @@
+KERNEL(64) void sortie_example(
+    GLOBAL u8* m0,
+    GLOBAL u8* m2,
+    const Block block) {
+  const PRIVATE u8* m1 = (const PRIVATE u8*)&block;
+  u32 m3 = 0;
+  u64 m4 = 0;
+  u64 m5 = 0;
+  u64 m6 = 0;
+  const u32 v91 = AT(const PRIVATE, u32, m1, 20u);
+  const bool v92 = v91 != 0u;
+  if (v92) {
+    const bool v93 = v91 != 0u;
+    const u32 v94 = v93 ? v91 : v91;
+    const u32 v95 = v94 * 8u;
+    const u32 v96 = AT(GLOBAL, u32, m2, v95);
+    const u32 v97 = 0u | v96;
+    const bool v98 = v97 != 0u;
+    if (unlikely(v98)) {
+      const u32 v99 = AT(const PRIVATE, u32, m1, 16u);
+      const u32 v100 = v99 * 8u;
+      AT(GLOBAL, u64, m2, v100) = (u64)18446744073709551615u;
+      { asm volatile("exit;"); __builtin_unreachable(); }
+    }
+  }
+  const u32 v0 = LANE;
+  const u32 v2 = v0 * 4u;
+  const u32 v3 = AT(GLOBAL, u32, m0, v2);
+  const bool v5 = v3 == 0u;
+  if (unlikely(v5)) {
+    const u32 v11 = AT(const PRIVATE, u32, m1, 8u);
+    const u64 v12 = GROUP;
+    const u32 v13 = (u32)v12;
+    const u32 v14 = v11 + v13;
+    const u32 v16 = v14 * 64u;
+    const u32 v17 = LANE;
+    const u32 v18 = v16 + v17;
+    const u64 v19 = (u64)v18;
+    m4 = v19;
+    const u32 v102 = AT(const PRIVATE, u32, m1, 16u);
+    const u32 v103 = v102 * 8u;
+    m3 = v103;
+    m5 = (u64)8589934599u;
+    const u64 v104 = (u64)v3;
+    m6 = v104;
+    f0(m2, m3, m4, m5, m6);
+    { asm volatile("exit;"); __builtin_unreachable(); }
+  }
+  const u32 v7 = v0 ^ 1u;
+  const u64 v21 = ballot_word(0xffffffffu, true);
+  const bool v23 = v21 != (u64)4294967295u;
+  if (unlikely(v23)) {
+    { asm volatile("exit;"); __builtin_unreachable(); }
+  }
+  const u32 v8 = shuffle_word(0xffffffffu, (u32)v3, v7);
+  const bool v24 = count_lanes() != 64;
+  if (unlikely(v24)) {
+    { asm volatile("exit;"); __builtin_unreachable(); }
+  }
+  AT(GLOBAL, u32, m0, v2) = v8;
+}
