@@ -9,9 +9,10 @@ use std::sync::Arc;
 
 use sortie_ir::{Kernel, Program, Site};
 
-use crate::backend::Entry;
+use crate::backend::{self, Entry};
 pub use crate::buffer::Region;
 use crate::device::Card;
+use crate::settings::SETTINGS;
 use crate::{Device, Error, Fault, Result, log};
 
 /// What a launch does to a buffer.
@@ -94,6 +95,9 @@ impl Device {
 
     fn compile_boxed(&self, kernel: Kernel, sites: Box<dyn Sites>) -> Result<Compiled> {
         let card = self.card();
+        if SETTINGS.check_cuda {
+            backend::check_cuda(&kernel)?;
+        }
         let name = kernel.name.clone();
         let program = Program::new(kernel, &card.target).map_err(|reason| Error::Refused {
             kernel: name,

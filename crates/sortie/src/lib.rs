@@ -2,6 +2,7 @@
 
 mod backend;
 mod buffer;
+mod cache;
 mod device;
 mod error;
 pub mod launch;

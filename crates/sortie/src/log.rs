@@ -53,7 +53,7 @@ pub(crate) fn dump(program: &Program, dialect: Dialect) {
     let stem = format!("{}-{hash:08x}", program.kernel.name);
     let write = |extension, text: &str| fs::write(folder.join(format!("{stem}.{extension}")), text);
     let written = fs::create_dir_all(folder)
-        .and_then(|()| write("ir", &format!("{:?}", program.kernel)))
+        .and_then(|()| write("ir", &program.kernel.to_string()))
         .and_then(|()| match dialect {
             Dialect::Cuda => write("cu", &source),
             Dialect::OpenCl | Dialect::OpenClPtx => write("cl", &source),

@@ -36,6 +36,11 @@ pub(crate) fn found(name: &str, compiles: bool) -> Found {
     }
 }
 
+/// What a closed queue holds in place of its stream.
+pub(crate) fn closed() -> Box<dyn Stream> {
+    Box::new(Host { compiles: false })
+}
+
 fn memory() -> u64 {
     #[cfg(unix)]
     {

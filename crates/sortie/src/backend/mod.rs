@@ -1,22 +1,45 @@
 //! The drivers, behind one small interface. Nothing else in the crate knows their families.
 
 mod cpu;
+mod cuda;
+mod opencl;
+mod staging;
 pub(crate) mod threads;
 
 use std::any::Any;
+use std::ffi::CString;
 use std::sync::Arc;
 
 use sortie_ir::{Program, Target};
 
-use crate::{Info, Result};
+use crate::{Error, Info, Result};
 
 /// Looks for a family's devices, or says why there are none.
 pub(crate) type Discover = fn() -> Result<Vec<Found>, String>;
 
 /// The families that need a driver, in order of preference.
-pub(crate) const FAMILIES: [(&str, Discover); 0] = [];
+pub(crate) const FAMILIES: [(&str, Discover); 2] =
+    [("cuda", cuda::discover), ("opencl", opencl::discover)];
 
-pub(crate) use cpu::found as host;
+pub(crate) use cpu::{closed, found as host};
+pub(crate) use cuda::check_source as check_cuda;
+
+/// The devices that can be used, or why there is none.
+fn usable(devices: impl Iterator<Item = Result<Found>>, none: &str) -> Result<Vec<Found>, String> {
+    let mut reason = none.to_owned();
+    let found = devices.filter_map(|found| found.map_err(|error| reason = error.to_string()).ok());
+    let found = Vec::from_iter(found);
+    if found.is_empty() {
+        Err(reason)
+    } else {
+        Ok(found)
+    }
+}
+
+fn c_string(text: &str) -> Result<CString> {
+    let problem = |_| Error::InvalidArgument("a name, option or source holds a zero byte".into());
+    CString::new(text).map_err(problem)
+}
 
 /// A device that is there, but has not been connected to.
 pub(crate) struct Found {
@@ -89,7 +112,7 @@ pub(crate) trait Backend: Send + Sync {
 /// The alignment of every allocation.
 pub(crate) const ALIGN: usize = 128;
 
-/// Work that runs in order.
+/// Work that runs in order. A stream is never dropped: a closed queue leaves it for the next.
 ///
 /// # Safety
 ///

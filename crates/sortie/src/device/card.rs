@@ -4,12 +4,12 @@ use std::any::{Any, TypeId};
 use std::cmp::Reverse;
 use std::sync::{LazyLock, OnceLock};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 use sortie_ir::Target;
 
 use super::{Absent, Info};
-use crate::backend::{self, Backend, Connect, FAMILIES, Found};
+use crate::backend::{self, Backend, Connect, FAMILIES, Found, Stream};
 use crate::pool::Pool;
 use crate::{Error, Result};
 
@@ -25,6 +25,8 @@ pub(crate) struct Card {
     pub native: bool,
     /// Whether its places are addresses on the host.
     pub on_host: bool,
+    /// The streams of closed queues, which with their pinned memory are slow to make.
+    pub streams: Mutex<Vec<Box<dyn Stream>>>,
     connect: Connect,
     backend: OnceLock<Box<dyn Backend>>,
     kept: RwLock<FxHashMap<Key, &'static Kept>>,
@@ -50,6 +52,7 @@ impl Card {
             target: found.target,
             native: false,
             on_host: false,
+            streams: Mutex::default(),
             connect: found.connect,
             backend: OnceLock::new(),
             kept: RwLock::default(),

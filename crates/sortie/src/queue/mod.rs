@@ -28,6 +28,9 @@ use crate::launch::{Access, Binding, Compiled};
 use crate::pool::Block;
 use crate::{Error, Result};
 
+/// The most work in a batch. Some drivers queue without limit, and would take all memory.
+const MAX_QUEUED: u32 = 1 << 14;
+
 pub(crate) struct Queue {
     pub card: &'static Card,
     pub backend: &'static dyn Backend,
@@ -38,6 +41,8 @@ struct State {
     stream: Box<dyn Stream>,
     batch: Arc<Batch>,
     ledger: Ledger,
+    /// The pieces of work in the batch.
+    queued: u32,
     /// The oldest fault since a wait last reported one.
     unreported: Option<Error>,
     /// Made at the first launch.
@@ -70,7 +75,8 @@ impl Binding<'_> {
 impl Queue {
     pub fn new(card: &'static Card) -> Result<Arc<Self>> {
         let backend = card.backend()?;
-        let stream = backend.stream()?;
+        let stream = card.streams.lock().pop();
+        let stream = stream.map_or_else(|| backend.stream(), Ok)?;
         card.pool.queue_opened();
         Ok(Arc::new_cyclic(|queue| Self {
             card,
@@ -79,6 +85,7 @@ impl Queue {
                 stream,
                 batch: Batch::new(queue.clone()),
                 ledger: Ledger::default(),
+                queued: 0,
                 unreported: None,
                 status: None,
                 spill: None,
@@ -101,6 +108,8 @@ impl Queue {
             self.card.pool.give(self.backend, block, Users::default());
         }
         self.card.pool.queue_closed(self.backend);
+        let stream = std::mem::replace(&mut state.stream, crate::backend::closed());
+        self.card.streams.lock().push(stream);
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -111,7 +120,10 @@ impl Queue {
     #[inline]
     fn admit(&self, bindings: &[Binding], inputs: &mut Inputs) -> Result<MutexGuard<'_, State>> {
         loop {
-            let state = self.state.lock();
+            let mut state = self.state.lock();
+            if state.queued >= MAX_QUEUED {
+                state.settle()?;
+            }
             let Some(batch) = self.inspect(bindings, inputs)? else {
                 return Ok(state);
             };
@@ -331,7 +343,8 @@ fn spoil(bindings: &[Binding], error: &Error) {
 impl State {
     /// Notes that this batch uses the buffers, and that `record` decides those it writes.
     #[inline]
-    fn note(&self, bindings: &[Binding], record: u32) {
+    fn note(&mut self, bindings: &[Binding], record: u32) {
+        self.queued += 1;
         for binding in bindings {
             let mut history = binding.region.allocation.history.lock();
             history.users.add(&self.batch);
@@ -367,6 +380,7 @@ impl State {
             Err(error) => (self.ledger.fail_all(&error), Err(error)),
         };
         self.ledger.clear();
+        self.queued = 0;
         if Arc::strong_count(&self.batch) > 1 {
             let next = Batch::new(self.batch.queue.clone());
             let ended = std::mem::replace(&mut self.batch, next);

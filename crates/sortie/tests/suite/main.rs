@@ -1,0 +1,52 @@
+//! One suite, run on every device present. `SORTIE_TEST_DEVICES` names those that must be there.
+
+mod buffers;
+mod devices;
+mod hand_built;
+mod queue;
+
+use std::process::{Command, Output};
+
+use sortie::Device;
+
+/// A new handle to each device present, and to `cpu:ir`.
+pub fn devices() -> Vec<Device> {
+    let mut devices = Device::all();
+    devices.push(Device::open("cpu:ir").unwrap());
+    let required = std::env::var("SORTIE_TEST_DEVICES").unwrap_or_default();
+    for name in required.split(',').filter(|name| !name.is_empty()) {
+        let family = format!("{name}:");
+        let fits = |device: &Device| device.name() == name || device.name().starts_with(&family);
+        assert!(devices.iter().any(fits), "{:?}", Device::open(name));
+    }
+    devices
+}
+
+/// Runs a check on each of [`devices`], and says on which it failed.
+pub fn on_each_device(check: impl Fn(&Device) -> sortie::Result<()>) {
+    for device in devices() {
+        println!("on {device}");
+        check(&device).unwrap_or_else(|error| panic!("on {device}: {error}"));
+    }
+}
+
+/// Whether this process was started by [`rerun`].
+pub fn is_rerun() -> bool {
+    std::env::var_os("SORTIE_TEST_RERUN").is_some()
+}
+
+/// Runs the calling test again in a new process with these variables, and gives what it printed.
+pub fn rerun(variables: &[(&str, &str)]) -> String {
+    let test = std::thread::current().name().unwrap().to_owned();
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([&test, "--exact", "--nocapture"]);
+    command.env("SORTIE_TEST_RERUN", "1");
+    let Output {
+        status,
+        stdout,
+        stderr,
+    } = command.envs(variables.iter().copied()).output().unwrap();
+    let text = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
+    assert!(status.success() && text.contains("1 passed"), "{text}");
+    text
+}
