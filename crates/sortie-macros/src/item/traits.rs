@@ -1,0 +1,96 @@
+//! `#[device] trait`: it gains a shadow for each method and constant.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::visit_mut::VisitMut;
+use syn::{Attribute, Block, FnArg, ItemTrait, Signature, TraitItem, parse_quote};
+
+use super::{Context, Mode, beside, function, take_native};
+use crate::bounds::{self, AddMirrors};
+use crate::names::{self, MIRRORED};
+use crate::source;
+
+/// An impl without shadows would silently run the trait's default methods on a device. It lacks
+/// this item too, and rustc shows its name.
+pub fn marker() -> TokenStream {
+    let attrs = beside(&[]);
+    quote!(#attrs fn mark_this_impl_with_device() where Self: Sized)
+}
+
+pub fn expand(mut item: ItemTrait, mode: Mode) -> TokenStream {
+    let is_mirror = names::among(&item.ident, MIRRORED);
+    if is_mirror && mode == Mode::User {
+        let why = "a device takes a trait of this name for std's: rename it";
+        let error = source::error(item.ident.span(), why);
+        return quote!(#error #item);
+    }
+    if !is_mirror {
+        bounds::add_mirrors(&mut item.supertraits);
+        AddMirrors.visit_generics_mut(&mut item.generics);
+    }
+    let context = Context::inside(mode, &item.generics, None);
+    let sized = mode == Mode::User && item.items.iter().all(allows_dyn);
+    let shadow = |attrs: &[Attribute], real: &Signature, block: Option<&Block>| {
+        let mut signature = function::signature(real);
+        if sized {
+            let clause = signature.generics.make_where_clause();
+            clause.predicates.push(parse_quote!(Self: Sized));
+        }
+        let body = block.map(|block| function::body(&context, attrs, real, block));
+        let (attrs, body) = (beside(attrs), body.unwrap_or(quote!(;)));
+        TraitItem::Verbatim(quote!(#attrs #signature #body))
+    };
+    let (name, (_, arguments, _)) = (&item.ident, item.generics.split_for_impl());
+    let mut members = Vec::new();
+    for mut member in std::mem::take(&mut item.items) {
+        match &mut member {
+            TraitItem::Fn(method) => {
+                if !take_native(&mut method.attrs) {
+                    members.push(shadow(&method.attrs, &method.sig, method.default.as_ref()));
+                    if mode != Mode::User {
+                        continue;
+                    }
+                }
+                if let Some(block) = &mut method.default {
+                    function::adjust(&mut method.attrs, block);
+                }
+            }
+            TraitItem::Const(constant) => {
+                if !take_native(&mut constant.attrs) {
+                    let (ident, ty) = (&constant.ident, &constant.ty);
+                    let path = quote!(<Self as #name #arguments>::#ident);
+                    let body = constant.default.as_ref();
+                    let body = body.map(|(_, e)| function::getter_body(&context, path, ty, e));
+                    let getter = function::getter(ident, ty);
+                    members.push(shadow(&constant.attrs, &getter, body.as_ref()));
+                }
+            }
+            TraitItem::Type(ty) => AddMirrors.visit_trait_item_type_mut(ty),
+            TraitItem::Macro(call) => {
+                member = TraitItem::Verbatim(super::implementation::opaque_items(&call.mac));
+            }
+            _ => {}
+        }
+        members.push(member);
+    }
+    if mode == Mode::User {
+        let (marker, needed) = (marker(), !members.is_empty());
+        let end = if needed { quote!(;) } else { quote!({}) };
+        members.push(TraitItem::Verbatim(quote!(#marker #end)));
+    }
+    item.items = members;
+    item.into_token_stream()
+}
+
+/// Whether an item leaves its trait usable as `dyn` on the host. The shadows must then do so too,
+/// at the price of needing `Self: Sized`.
+fn allows_dyn(member: &TraitItem) -> bool {
+    let TraitItem::Fn(method) = member else {
+        return !matches!(member, TraitItem::Const(_));
+    };
+    let signature = &method.sig;
+    let opts_out = names::mentions(&signature.generics.where_clause, &|name| name == "Sized");
+    let generic = signature.generics.type_params().next().is_some()
+        || names::mentions(signature, &|word| word == "impl");
+    opts_out || (matches!(signature.inputs.first(), Some(FnArg::Receiver(_))) && !generic)
+}
