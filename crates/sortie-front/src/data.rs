@@ -1,6 +1,8 @@
 //! Types that can cross to a device, and how they lie in its memory.
 
-use sortie_ir::Type;
+use sortie_ir::{Scalar, Type};
+
+use crate::{AsConstant, Constant};
 
 /// A type that a buffer can hold and a kernel can capture: scalars, and arrays, tuples, options
 /// and `#[device]` structs and enums of them.
@@ -18,9 +20,11 @@ use sortie_ir::Type;
     note = "use numbers, `bool`, `char`, or arrays, tuples, options and `#[device]` types of them \
             that derive `Copy`"
 )]
-pub unsafe trait Data: Copy + Send + Sync + 'static {
+pub unsafe trait Data: AsConstant + Copy + Send + Sync + 'static {
     /// Whether the encoded form is the value's own bytes.
     const NATIVE: bool;
+    /// Whether any bits are a valid value: it holds no `bool`, `char` or enum.
+    const PLAIN: bool;
     /// The size of the encoded form, a multiple of `ALIGN`.
     const SIZE: usize;
     /// The alignment of the encoded form.
@@ -43,6 +47,20 @@ pub struct Adt {
     pub fields: &'static [&'static str],
     /// An enum's variants in the order of their declaration. A struct has none.
     pub variants: &'static [Variant],
+    /// Whether `Clone` is derived, so that a clone is a copy of its parts.
+    pub derives_clone: bool,
+}
+
+impl Adt {
+    /// How many variants have a lower discriminant than the one at this index.
+    pub const fn rank(&self, index: usize) -> u32 {
+        let (mut rank, mut other) = (0, 0);
+        while other < self.variants.len() {
+            rank += (self.variants[other].discriminant < self.variants[index].discriminant) as u32;
+            other += 1;
+        }
+        rank
+    }
 }
 
 /// One variant of an enum.
@@ -85,11 +103,19 @@ pub struct Field {
     pub layout: Layout,
 }
 
-macro_rules! numbers {
-    ($($rust:ty => $ty:ident),*) => {$(
-        // SAFETY: a number is its own bytes.
+/// Each scalar is stored as a number, from which `$decode` makes it if not all of those are valid.
+macro_rules! scalars {
+    ($($rust:ty: $number:ty => $ty:ident $(, $decode:expr)?;)*) => {$(
+        impl AsConstant for $rust {
+            fn as_constant(&self) -> Constant {
+                Constant::Scalar(Scalar::from(*self))
+            }
+        }
+
+        // SAFETY: a scalar is its own bytes.
         unsafe impl Data for $rust {
             const NATIVE: bool = true;
+            const PLAIN: bool = stringify!($($decode)?).is_empty();
             const SIZE: usize = size_of::<Self>();
             const ALIGN: usize = align_of::<Self>();
 
@@ -99,22 +125,29 @@ macro_rules! numbers {
 
             #[inline]
             fn encode(&self, bytes: &mut [u8]) {
-                bytes[..Self::SIZE].copy_from_slice(&self.to_ne_bytes());
+                bytes[..Self::SIZE].copy_from_slice(&<$number>::from(*self).to_ne_bytes());
             }
 
             #[inline]
             fn decode(bytes: &[u8]) -> Self {
-                Self::from_ne_bytes(*bytes.first_chunk().expect("too few bytes"))
+                $(($decode))?(<$number>::from_ne_bytes(*bytes.first_chunk().expect("too few bytes")))
             }
         }
     )*};
 }
-numbers!(u8 => U8, u16 => U16, u32 => U32, u64 => U64, u128 => U128, usize => U64, i8 => I8,
-    i16 => I16, i32 => I32, i64 => I64, i128 => I128, isize => I64, f32 => F32, f64 => F64);
+
+scalars! {
+    u8: u8 => U8; u16: u16 => U16; u32: u32 => U32; u64: u64 => U64; u128: u128 => U128;
+    i8: i8 => I8; i16: i16 => I16; i32: i32 => I32; i64: i64 => I64; i128: i128 => I128;
+    usize: usize => U64; isize: isize => I64; f32: f32 => F32; f64: f64 => F64;
+    bool: u8 => Bool, |byte| byte != 0;
+    char: u32 => U32, |code| char::from_u32(code).unwrap_or_default();
+}
 
 // SAFETY: elements follow each other in both forms, and a size is a multiple of its alignment.
 unsafe impl<T: Data, const N: usize> Data for [T; N] {
     const NATIVE: bool = T::NATIVE;
+    const PLAIN: bool = T::PLAIN;
     const SIZE: usize = T::SIZE * N;
     const ALIGN: usize = T::ALIGN;
 

@@ -38,6 +38,8 @@ intrinsics! {
     fn same[A, B](value: A) -> B;
     /// A copy of what a reference points to, whether or not it is `Copy`.
     fn read[T](from: &T) -> T;
+    /// As `read`, but refused if the value holds a type whose `Clone` is not derived.
+    fn clone[T](from: &T) -> T;
     /// An array whose elements must be assigned before they are read.
     fn uninit[T, const N: usize]() -> [T; N];
     /// The value whose encoded bytes are all zero.

@@ -1,5 +1,8 @@
 //! Sortie's front end: what the macros' output needs, std's shadows, and the lowering to IR.
 
+// The macros' output names `::sortie::__private`.
+extern crate self as sortie;
+
 mod atomic;
 mod catch;
 mod data;
@@ -9,6 +12,9 @@ pub mod intrinsic;
 mod lower;
 mod message;
 mod recipe;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod shadow;
 
 pub use atomic::{AtomicF32, AtomicF64};
 pub use catch::{Caught, catch};
@@ -18,3 +24,8 @@ pub use facts::{AsConstant, Callee, Constant, Fact, Tree};
 pub use lower::lower;
 pub use message::{Location, Messages, Operand};
 pub use recipe::{Recipe, Step, Steps};
+pub use shadow::PrintBudget;
+pub use sortie_macros::{device, kernel};
+
+#[doc(hidden)]
+pub use shadow as __private;

@@ -149,7 +149,10 @@ impl Finder {
         if let Some(Expr::Lit(literal)) = format.map(|(format, _)| bare(format))
             && let Lit::Str(text) = &literal.lit
         {
-            for mut name in wording::mentions(&text.value()).iter().flat_map(|m| m.name()) {
+            for mut name in wording::mentions(&text.value())
+                .iter()
+                .flat_map(|m| m.name())
+            {
                 if !named.contains(&name.to_string()) {
                     name.set_span(text.span());
                     self.capture(&name, Vec::new());

@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use sortie_tree::{self as tree, Binding, Pattern};
 use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Pair;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
@@ -49,10 +50,15 @@ pub fn expand(mut closure: ExprClosure) -> TokenStream {
     let params: Pat = Pat::Tuple(syn::PatTuple {
         attrs: Vec::new(),
         paren_token: Default::default(),
-        elems: parse_quote!(#(#pats,)*),
+        elems: pats
+            .into_iter()
+            .map(|pat| Pair::Punctuated(pat, Default::default()))
+            .collect(),
     });
     let shadow = shadow(&closure, &captures, &names, &params);
-    let written = captures.iter().map(|c| c.place().to_string().replace(' ', ""));
+    let written = captures
+        .iter()
+        .map(|c| c.place().to_string().replace(' ', ""));
     let values = list(captures.iter().map(|capture| {
         let method = match capture.host_only {
             true => "sortie_host_capture",

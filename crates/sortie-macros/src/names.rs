@@ -69,7 +69,8 @@ pub fn mentions(syntax: &impl ToTokens, test: &impl Fn(&Ident) -> bool) -> bool 
 }
 
 pub fn is_primitive(name: &Ident) -> bool {
-    let types = "u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 f16 bf16 bool char str";
+    let types =
+        "u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 f16 bf16 bool char str";
     among(name, types)
 }
 
@@ -98,15 +99,12 @@ const FREE: [(&str, &str); 9] = [
     ("slice", "from_ref from_mut"),
     (
         "iter",
-        "zip once once_with empty repeat repeat_n repeat_with successors from_fn",
+        "zip once empty repeat repeat_n repeat_with successors from_fn",
     ),
     ("convert", "identity"),
-    (
-        "hint",
-        "black_box unreachable_unchecked assert_unchecked spin_loop",
-    ),
+    ("hint", "black_box assert_unchecked spin_loop"),
     ("char", "from_u32 from_digit"),
-    ("atomic", "fence"),
+    ("array", "repeat"),
 ];
 
 /// The module of the function of std's that a path may name.

@@ -13,9 +13,9 @@ impl VisitMut for BoundPrints {
     fn visit_macro_mut(&mut self, call: &mut Macro) {
         let name = last(&call.path);
         if among(name, "print println eprint eprintln") {
-            let inner = call.clone();
+            let (name, args) = (name.clone(), call.tokens.clone());
             call.path = parse_quote!(::sortie::__private::bounded);
-            call.tokens = parse_quote!(#inner);
+            call.tokens = parse_quote!(#name, #args);
         }
     }
 }

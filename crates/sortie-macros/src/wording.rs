@@ -14,11 +14,12 @@ fn show(expr: &Expr) -> String {
     let text = |syntax: &dyn ToTokens| syntax.to_token_stream().to_string();
     let tight = |syntax: &dyn ToTokens| {
         let text = text(syntax).replace(" ::", "::").replace(":: ", "::");
-        text.replace(" <", "<").replace("< ", "<").replace(" >", ">")
+        text.replace(" <", "<")
+            .replace("< ", "<")
+            .replace(" >", ">")
     };
-    let list = |exprs: &Punctuated<Expr, Token![,]>| {
-        Vec::from_iter(exprs.iter().map(show)).join(", ")
-    };
+    let list =
+        |exprs: &Punctuated<Expr, Token![,]>| Vec::from_iter(exprs.iter().map(show)).join(", ");
     let end = |end: &Option<Box<Expr>>| end.as_deref().map(show).unwrap_or_default();
     match expr {
         Expr::Array(e) => format!("[{}]", list(&e.elems)),

@@ -35,4 +35,41 @@
 //!
 //! A bound on one of std's traits, known by its name, gains that trait's [`mirror`]. To keep a
 //! bound as it is, import the trait under another name. A helper with no twin in std is a plain
-//! `#[device(std)]` method, or a `#[device(shadow)]` trait and its impls.
+//! `#[device(std)]` method, function, or trait and its impls.
+
+mod call;
+mod forbidden;
+mod form;
+pub mod mirror;
+pub mod operator;
+mod print;
+mod question;
+mod slot;
+mod std_types;
+
+pub use call::{Associated, Body, Call, Called, Free, Never, Opaque, Same, Shadows, Unmarked};
+pub use call::{callee_of, conjure};
+pub use forbidden::{DeviceTypesCannotImplementDeref, DeviceTypesCannotImplementDrop};
+pub use form::{Compound, Form, Named, Part};
+pub use operator::{Indexed, Indexing, Operation, ReadOnly, Writable};
+pub use print::{PrintBudget, may_print};
+pub use question::{FromResidual, Question};
+pub use slot::{Built, Choice, Group, Known, Skip, Slot, Source, Wording, tree};
+
+pub use crate::{Adt, AsConstant, Constant, Data, Fact, Layout, Variant, bounded, intrinsic};
+
+/// The shadows of std's free functions.
+pub mod free {}
+
+/// The traits that hold shadows of methods. Every shadow imports them.
+pub mod shadows {
+    pub use super::forbidden::{HeapShadows as _, PointerShadows as _};
+    pub use super::mirror::{
+        Add as _, AddAssign as _, AsMut as _, AsRef as _, BitAnd as _, BitAndAssign as _,
+        BitOr as _, BitOrAssign as _, BitXor as _, BitXorAssign as _, Clone as _, Default as _,
+        Div as _, DivAssign as _, From as _, Index as _, IndexMut as _, Into as _,
+        IntoIterator as _, Iterator as _, Mul as _, MulAssign as _, Neg as _, Not as _, Ord as _,
+        PartialEq as _, PartialOrd as _, Rem as _, RemAssign as _, Shl as _, ShlAssign as _,
+        Shr as _, ShrAssign as _, Sub as _, SubAssign as _, TryFrom as _, TryInto as _,
+    };
+}

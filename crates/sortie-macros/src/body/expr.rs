@@ -63,7 +63,8 @@ impl Body<'_> {
             Expr::Path(e) => self.path(e),
             Expr::Range(e) => self.range(e),
             Expr::Reference(e) => {
-                let (Out { tree, code }, and, word) = (self.expr(&e.expr), e.and_token, e.mutability);
+                let (Out { tree, code }, and, word) =
+                    (self.expr(&e.expr), e.and_token, e.mutability);
                 let tree = Tree::Borrow(Box::new(tree), word.is_some());
                 out(tree, quote!(#and #word #code))
             }
@@ -246,7 +247,10 @@ pub(super) fn literal(expr: &Expr) -> Option<Literal> {
             Lit::Int(n) if n.suffix().starts_with('f') => float(n.base10_digits()),
             Lit::Int(n) => {
                 let signed = || n.base10_parse().map(i128::cast_unsigned);
-                n.base10_parse().or_else(|_| signed()).ok().map(Literal::Int)
+                n.base10_parse()
+                    .or_else(|_| signed())
+                    .ok()
+                    .map(Literal::Int)
             }
             Lit::Float(x) => float(x.base10_digits()),
             Lit::Byte(byte) => Some(Literal::Int(byte.value().into())),
@@ -277,7 +281,9 @@ fn is_literal(expr: &Expr) -> bool {
 pub(super) fn may_be_reference(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Unary(e) => matches!(e.op, UnOp::Deref(_)),
-        Expr::Array(_) | Expr::Assign(_) | Expr::Binary(_) | Expr::Break(_) | Expr::Cast(_) => false,
+        Expr::Array(_) | Expr::Assign(_) | Expr::Binary(_) | Expr::Break(_) | Expr::Cast(_) => {
+            false
+        }
         Expr::Closure(_) | Expr::Continue(_) | Expr::Lit(_) | Expr::Range(_) => false,
         Expr::Repeat(_) | Expr::Return(_) | Expr::Struct(_) | Expr::Tuple(_) => false,
         _ => true,

@@ -64,7 +64,11 @@ impl Body<'_> {
             "assert_ne" => self.assert_sides(quote!(!=), &args()?, span),
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
                 let (plain, tokens) = (Ident::new(&name["debug_".len()..], span), &call.tokens);
-                Ok(self.expr(&parse_quote!(if ::core::cfg!(debug_assertions) { #plain!(#tokens) })))
+                Ok(
+                    self.expr(
+                        &parse_quote!(if ::core::cfg!(debug_assertions) { #plain!(#tokens) }),
+                    ),
+                )
             }
             "matches" => {
                 let Matches {

@@ -58,7 +58,11 @@ impl Body<'_> {
             true => quote_spanned!(span=> (*#slot.right_place(&(#b)))),
             false => quote_spanned!(span=> #slot.right(#b)),
         };
-        let tree = if assigns { Tree::AssignOp } else { Tree::Binary };
+        let tree = if assigns {
+            Tree::AssignOp
+        } else {
+            Tree::Binary
+        };
         out(tree(op, left, right, fact, at(from)), quote!(#a #sign #b))
     }
 
@@ -123,5 +127,8 @@ impl Body<'_> {
 
 fn destructures(left: &Expr) -> bool {
     use Expr::{Array, Call, Infer, Struct, Tuple};
-    matches!(bare(left), Array(_) | Call(_) | Infer(_) | Struct(_) | Tuple(_))
+    matches!(
+        bare(left),
+        Array(_) | Call(_) | Infer(_) | Struct(_) | Tuple(_)
+    )
 }

@@ -6,9 +6,9 @@ use sortie_tree::Expr as Tree;
 use syn::{Expr, ExprPath, Ident, Path, PathArguments, parse_quote};
 
 use super::{Body, Out, out};
+use crate::bounds;
 use crate::names::{self, Case, MIRRORED};
 use crate::source::{self, generated};
-use crate::bounds;
 
 impl Body<'_> {
     pub(super) fn path(&mut self, path: &ExprPath) -> Out {

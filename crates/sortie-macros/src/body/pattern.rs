@@ -22,7 +22,9 @@ impl Body<'_> {
             return binding.local;
         }
         let (name, local, cfg) = (name.clone(), self.scope.fresh_local(), None);
-        self.scope.bindings.push(scope::Binding { name, local, cfg });
+        self.scope
+            .bindings
+            .push(scope::Binding { name, local, cfg });
         local
     }
 

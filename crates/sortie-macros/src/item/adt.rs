@@ -176,11 +176,15 @@ impl Compound {
     }
 
     fn adt(&self, name: &Ident, derives_clone: bool) -> TokenStream {
-        let variants = self.variants.iter().filter(|_| self.is_enum).map(|variant| {
-            let (name, discriminant) = (&variant.name, &variant.discriminant);
-            let fields = variant.field_names();
-            quote!(__s::Variant { name: #name, fields: #fields, discriminant: #discriminant })
-        });
+        let variants = self
+            .variants
+            .iter()
+            .filter(|_| self.is_enum)
+            .map(|variant| {
+                let (name, discriminant) = (&variant.name, &variant.discriminant);
+                let fields = variant.field_names();
+                quote!(__s::Variant { name: #name, fields: #fields, discriminant: #discriminant })
+            });
         let fields = match self.is_enum {
             true => quote!(&[]),
             false => self.variants[0].field_names(),
@@ -230,10 +234,13 @@ impl Compound {
         let (bytes, form) = (hidden("bytes"), quote!(<Self as __s::Compound>::FORM));
         let offset = |variant, field| quote!(const { #form.offset(#variant, #field) });
         let parts = self.variants.iter().map(|variant| {
-            let parts = variant.fields.iter().map(|(member, ty)| match self.is_enum {
-                true => quote!(__s::Part::of::<#ty>(0)),
-                false => quote!(__s::Part::of::<#ty>(::core::mem::offset_of!(Self, #member))),
-            });
+            let parts = variant
+                .fields
+                .iter()
+                .map(|(member, ty)| match self.is_enum {
+                    true => quote!(__s::Part::of::<#ty>(0)),
+                    false => quote!(__s::Part::of::<#ty>(::core::mem::offset_of!(Self, #member))),
+                });
             quote!(&[#(#parts),*])
         });
         let encode = self.each_variant(|index, fields| {
@@ -243,14 +250,20 @@ impl Compound {
                 #(__s::Data::encode(#fields, &mut #bytes[#offsets..]);)*
             }
         });
-        let decode = self.variants.iter().enumerate().rev().map(|(index, variant)| {
-            let offsets = (0..variant.fields.len()).map(|field| offset(index, field));
-            let value = variant.with(offsets.map(|at| quote!(__s::Data::decode(&#bytes[#at..]))));
-            match index {
-                0 => quote!(_ => #value),
-                _ => quote!(#index => #value),
-            }
-        });
+        let decode = self
+            .variants
+            .iter()
+            .enumerate()
+            .rev()
+            .map(|(index, variant)| {
+                let offsets = (0..variant.fields.len()).map(|field| offset(index, field));
+                let value =
+                    variant.with(offsets.map(|at| quote!(__s::Data::decode(&#bytes[#at..]))));
+                match index {
+                    0 => quote!(_ => #value),
+                    _ => quote!(#index => #value),
+                }
+            });
         let plain = quote! {
             for<'__any> Self: __s::AsConstant + ::core::marker::Copy + ::core::marker::Send
                 + ::core::marker::Sync + 'static

@@ -52,9 +52,7 @@ pub fn mirrors(compound: &Compound, derives: &dyn Fn(&'static str) -> bool) -> T
 }
 
 fn order(compound: &Compound, method: TokenStream, equal: TokenStream) -> TokenStream {
-    let fields = |a: &Ident, b: &Ident, rest| {
-        quote!(match #method(#a, #b) { #equal => #rest, order => order })
-    };
+    let fields = |a: &Ident, b: &Ident, rest| quote!(match #method(#a, #b) { #equal => #rest, order => order });
     let variants = |a, b| quote!(#method(&#a, &#b));
     compare(compound, equal.clone(), fields, variants)
 }

@@ -29,11 +29,18 @@ pub fn free(mut item: ItemFn, mode: Mode) -> TokenStream {
             #vis #signature #body
         }
     };
-    if mode != Mode::User {
-        return shadow;
+    match mode {
+        Mode::Shadow => shadow,
+        // A call links the shadow to a function, and a helper has no twin in std.
+        Mode::Std => {
+            let real = &item.sig;
+            quote!(#attrs #vis #real { ::core::unreachable!() } #shadow)
+        }
+        Mode::User => {
+            adjust(&mut item.attrs, &mut item.block);
+            quote!(#item #shadow)
+        }
     }
-    adjust(&mut item.attrs, &mut item.block);
-    quote!(#item #shadow)
 }
 
 /// Readies a function to run natively.

@@ -24,7 +24,17 @@ pub fn expand(mut item: ItemTrait, mode: Mode) -> TokenStream {
         let error = source::error(item.ident.span(), why);
         return quote!(#error #item);
     }
-    if !is_mirror {
+    if is_mirror {
+        let message = format!("`{}` of `{{Self}}` cannot run on a device", item.ident);
+        item.attrs.push(parse_quote! {
+            #[diagnostic::on_unimplemented(
+                message = #message,
+                note = "mark its `impl` `#[device]`, or if it is derived, put `#[device]` above \
+                        `#[derive]`",
+                note = "a generic host function that holds a kernel needs `#[device(bounds)]`"
+            )]
+        });
+    } else {
         bounds::add_mirrors(&mut item.supertraits);
         AddMirrors.visit_generics_mut(&mut item.generics);
     }
