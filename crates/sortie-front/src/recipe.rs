@@ -51,6 +51,40 @@ pub enum Step {
     If(usize, Steps, Steps),
     /// Runs steps again and again, as long as they give `true`.
     Repeat(Steps),
-    /// Ends the function with a value.
-    Return(usize),
+    /// Steps that can be left early.
+    Block(Steps),
+    /// Ends the block that has the first number, with the second value.
+    Leave(usize, usize),
+}
+
+impl Steps {
+    /// Goes before the [words](Step::identify) of nested steps.
+    pub const OPEN: usize = 0;
+    /// Goes after them, before their result.
+    pub const CLOSE: usize = 1;
+}
+
+impl Step {
+    /// Adds words that tell this step from any other, its constant and its nested steps aside.
+    pub fn identify(&self, words: &mut Vec<usize>) {
+        let (kind, first, rest): (usize, usize, &[usize]) = match self {
+            Self::Param(position) => (2, *position, &[]),
+            Self::Capture(position) => (3, *position, &[]),
+            Self::Constant(_) => (4, 0, &[]),
+            Self::Call(callee, args) => (5, *callee as usize, args),
+            Self::Tuple(fields) => (6, 0, fields),
+            Self::Array(elements) => (7, 0, elements),
+            Self::Field(tuple, position) => (8, *tuple, &[*position]),
+            Self::Borrow(val) => (9, *val, &[]),
+            Self::Variable(val) => (10, *val, &[]),
+            Self::Read(from) => (11, *from, &[]),
+            Self::Write(to, val) => (12, *to, &[*val]),
+            Self::If(condition, ..) => (13, *condition, &[]),
+            Self::Repeat(_) => (14, 0, &[]),
+            Self::Block(_) => (15, 0, &[]),
+            Self::Leave(block, val) => (16, *block, &[*val]),
+        };
+        words.extend([kind | rest.len() << 8, first]);
+        words.extend(rest);
+    }
 }

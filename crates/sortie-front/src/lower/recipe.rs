@@ -13,26 +13,25 @@ struct Call {
     inputs: Vec<Val>,
     captures: usize,
     values: Vec<Option<Val>>,
-    end: ExitId,
+    /// The number and the end of each open block.
+    blocks: Vec<(usize, ExitId)>,
 }
 
 impl Lowering {
     pub(super) fn follow(&mut self, recipe: usize, inputs: Vec<Val>) -> Flow<Val> {
         let recipe = self.recipes[recipe].clone();
-        self.with_exit(None, |this, end| {
-            let mut call = Call {
-                inputs,
-                captures: recipe.captures,
-                values: vec![None; recipe.values],
-                end,
-            };
-            this.steps(&recipe.body, &mut call)
-        })
+        let mut call = Call {
+            inputs,
+            captures: recipe.captures,
+            values: vec![None; recipe.values],
+            blocks: Vec::new(),
+        };
+        self.steps(&recipe.body, &mut call)
     }
 
     fn steps(&mut self, steps: &Steps, call: &mut Call) -> Flow<Val> {
         let done = steps.steps.iter().try_for_each(|(number, step)| {
-            call.values[*number] = Some(self.recipe_step(step, call)?);
+            call.values[*number] = Some(self.recipe_step(*number, step, call)?);
             Ok(())
         });
         let result = done.and_then(|()| self.given(steps.result, call));
@@ -45,11 +44,13 @@ impl Lowering {
     fn given(&self, number: usize, call: &Call) -> Flow<Val> {
         match call.values.get(number) {
             Some(Some(val)) => Ok(val.clone()),
-            _ => self.refuse("a built value is used outside the branch or loop that made it"),
+            _ => self.refuse(
+                "a built value is used outside the function, branch, loop or block that made it",
+            ),
         }
     }
 
-    fn recipe_step(&mut self, step: &Step, call: &mut Call) -> Flow<Val> {
+    fn recipe_step(&mut self, number: usize, step: &Step, call: &mut Call) -> Flow<Val> {
         let all = |numbers: &[usize]| -> Flow<Vec<Val>> {
             numbers.iter().map(|&n| self.given(n, call)).collect()
         };
@@ -89,7 +90,16 @@ impl Lowering {
                 this.require(again, Some(exit))?;
                 Ok(Val::unit())
             }),
-            Step::Return(val) => self.jump(call.end, self.given(val, call)?),
+            Step::Block(ref body) => self.with_exit(None, |this, end| {
+                call.blocks.push((number, end));
+                let result = this.steps(body, call);
+                call.blocks.pop();
+                result
+            }),
+            Step::Leave(block, val) => match call.blocks.iter().find(|open| open.0 == block) {
+                Some(&(_, end)) => self.jump(end, self.given(val, call)?),
+                None => self.refuse("a built block is left from outside it"),
+            },
         }
     }
 }
