@@ -9,6 +9,7 @@ mod data;
 mod entry;
 mod facts;
 pub mod intrinsic;
+mod library;
 mod lower;
 mod message;
 mod recipe;

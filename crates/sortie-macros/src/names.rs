@@ -92,11 +92,10 @@ pub fn is_std(path: &Path, len: usize, list: &str) -> bool {
 }
 
 /// Std's free functions that have shadows, by module. A bare name is taken for the first.
-const FREE: [(&str, &str); 9] = [
+const FREE: [(&str, &str); 8] = [
     ("mem", "swap replace take drop"),
     ("cmp", "min max min_by max_by min_by_key max_by_key"),
-    ("array", "from_fn from_ref from_mut"),
-    ("slice", "from_ref from_mut"),
+    ("array", "from_fn"),
     (
         "iter",
         "zip once empty repeat repeat_n repeat_with successors from_fn",

@@ -58,8 +58,7 @@ pub use slot::{Built, Choice, Group, Known, Skip, Slot, Source, Wording, tree};
 
 pub use crate::{Adt, AsConstant, Constant, Data, Fact, Layout, Variant, bounded, intrinsic};
 
-/// The shadows of std's free functions.
-pub mod free {}
+pub use crate::library::free;
 
 /// The traits that hold shadows of methods. Every shadow imports them.
 pub mod shadows {
@@ -67,9 +66,11 @@ pub mod shadows {
     pub use super::mirror::{
         Add as _, AddAssign as _, AsMut as _, AsRef as _, BitAnd as _, BitAndAssign as _,
         BitOr as _, BitOrAssign as _, BitXor as _, BitXorAssign as _, Clone as _, Default as _,
-        Div as _, DivAssign as _, From as _, Index as _, IndexMut as _, Into as _,
-        IntoIterator as _, Iterator as _, Mul as _, MulAssign as _, Neg as _, Not as _, Ord as _,
-        PartialEq as _, PartialOrd as _, Rem as _, RemAssign as _, Shl as _, ShlAssign as _,
-        Shr as _, ShrAssign as _, Sub as _, SubAssign as _, TryFrom as _, TryInto as _,
+        Div as _, DivAssign as _, DoubleEndedIterator as _, ExactSizeIterator as _, From as _,
+        Index as _, IndexMut as _, Into as _, IntoIterator as _, Iterator as _, Mul as _,
+        MulAssign as _, Neg as _, Not as _, Ord as _, PartialEq as _, PartialOrd as _,
+        Product as _, Rem as _, RemAssign as _, Shl as _, ShlAssign as _, Shr as _, ShrAssign as _,
+        Sub as _, SubAssign as _, Sum as _, TryFrom as _, TryInto as _,
     };
+    pub use crate::library::shadows::*;
 }
