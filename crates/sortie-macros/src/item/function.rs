@@ -132,8 +132,10 @@ pub fn body(outer: &Context, attrs: &[Attribute], real: &Signature, block: &Bloc
     slots.push(result.clone());
     let tree = body.finish(header, tree, &slots, bind, quote!(#word #code));
     let mut errors = Unsupported::default();
-    errors.visit_signature(real);
-    errors.visit_block(block);
+    if context.mode == Mode::User {
+        errors.visit_signature(real);
+        errors.visit_block(block);
+    }
     let errors = errors.0;
     quote! {{
         #errors
