@@ -1,7 +1,7 @@
 typedef unsigned char u8; typedef unsigned short u16; typedef unsigned int u32;
 typedef signed char i8; typedef short i16; typedef int i32;
 typedef unsigned long long u64; typedef long long i64;
-typedef float f32; typedef double f64; typedef uint4 u128;
+typedef float f32; typedef double f64; typedef uint4 u128, any_u128;
 #define GLOBAL
 #define LOCAL
 #define PRIVATE
@@ -45,6 +45,8 @@ typedef float f32; typedef double f64; typedef uint4 u128;
 #define device_fence() __threadfence()
 #if __CUDA_ARCH__ >= 700
 #define RELAXED "relaxed.gpu"
+#define IN_PLACE __grid_constant__
 #else
 #define RELAXED "volatile"
+#define IN_PLACE
 #endif

@@ -10,7 +10,7 @@ typedef double f64;
 #endif
 typedef uchar u8; typedef ushort u16; typedef uint u32; typedef ulong u64;
 typedef char i8; typedef short i16; typedef int i32; typedef long i64;
-typedef float f32; typedef uint4 u128;
+typedef float f32; typedef uint4 u128; typedef uint4 __attribute__((may_alias)) any_u128;
 #define GLOBAL __global
 #define LOCAL __local
 #define PRIVATE __private
@@ -19,6 +19,7 @@ typedef float f32; typedef uint4 u128;
 #define COLD static __attribute__((noinline))
 #define KERNEL(lanes) __kernel __attribute__((reqd_work_group_size(lanes, 1, 1)))
 #define SHARED __local
+#define IN_PLACE
 #define RESTRICT restrict
 #define LANE ((u32)get_local_id(0))
 #define GROUP get_group_id(0)

@@ -51,9 +51,9 @@ impl Printer<'_> {
     /// The statement that ends the lane. Without an instruction for it, functions pass the word up.
     fn stop(&self) -> &'static str {
         match (self.dialect, self.function) {
-            (Dialect::Cuda, _) => r#"{ asm volatile("exit;"); __builtin_unreachable(); }"#,
-            (_, Some(_)) => "return true;",
             (_, None) => "return;",
+            (Dialect::Cuda, _) => r#"{ asm volatile("exit;"); __builtin_unreachable(); }"#,
+            _ => "return true;",
         }
     }
 

@@ -172,7 +172,8 @@ impl Printer<'_> {
                 _ => format!("{space} u8*{restrict} start{index}, u64 offset{index}"),
             }
         };
-        let block = (!self.program.arguments_in_buffer).then(|| "const Block block".to_owned());
+        let block =
+            (!self.program.arguments_in_buffer).then(|| "const IN_PLACE Block block".into());
         let parameters: Vec<_> = self
             .bound()
             .into_iter()

@@ -3,6 +3,7 @@
 mod buffers;
 mod devices;
 mod hand_built;
+mod operations;
 mod queue;
 
 use std::process::{Command, Output};

@@ -1,7 +1,7 @@
 KERNEL(64) void sortie_example(
     GLOBAL u8* m0,
     GLOBAL u8* m2,
-    const Block block) {
+    const IN_PLACE Block block) {
   const PRIVATE u8* m1 = (const PRIVATE u8*)&block;
   u32 m3 = 0;
   u64 m4 = 0;
@@ -20,7 +20,7 @@ KERNEL(64) void sortie_example(
       const u32 v99 = AT(const PRIVATE, u32, m1, 16u);
       const u32 v100 = v99 * 8u;
       AT(GLOBAL, u64, m2, v100) = (u64)18446744073709551615u;
-      { asm volatile("exit;"); __builtin_unreachable(); }
+      return;
     }
   }
   const u32 v0 = LANE;
@@ -44,18 +44,18 @@ KERNEL(64) void sortie_example(
     const u64 v104 = (u64)v3;
     m6 = v104;
     f0(m2, m3, m4, m5, m6);
-    { asm volatile("exit;"); __builtin_unreachable(); }
+    return;
   }
   const u32 v7 = v0 ^ 1u;
   const u64 v21 = ballot_word(0xffffffffu, true);
   const bool v23 = v21 != (u64)4294967295u;
   if (unlikely(v23)) {
-    { asm volatile("exit;"); __builtin_unreachable(); }
+    return;
   }
   const u32 v8 = shuffle_word(0xffffffffu, (u32)v3, v7);
   const bool v24 = count_lanes() != 64;
   if (unlikely(v24)) {
-    { asm volatile("exit;"); __builtin_unreachable(); }
+    return;
   }
   AT(GLOBAL, u32, m0, v2) = v8;
 }

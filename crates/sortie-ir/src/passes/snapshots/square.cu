@@ -1,7 +1,7 @@
 KERNEL(256) void sortie_example(
     GLOBAL u8* RESTRICT m0,
     GLOBAL u8* RESTRICT m2,
-    const Block block) {
+    const IN_PLACE Block block) {
   const PRIVATE u8* m1 = (const PRIVATE u8*)&block;
   const u32 v36 = AT(const PRIVATE, u32, m1, 20u);
   const bool v37 = v36 != 0u;
@@ -16,7 +16,7 @@ KERNEL(256) void sortie_example(
       const u32 v45 = AT(const PRIVATE, u32, m1, 16u);
       const u32 v46 = v45 * 8u;
       AT(GLOBAL, u64, m2, v46) = (u64)18446744073709551615u;
-      { asm volatile("exit;"); __builtin_unreachable(); }
+      return;
     }
   }
   const u32 v6 = AT(const PRIVATE, u32, m1, 8u);

@@ -1,7 +1,7 @@
 KERNEL(64) void sortie_example(
     GLOBAL u8* start0, u64 offset0,
     GLOBAL u8* start2, u64 offset2,
-    const Block block) {
+    const IN_PLACE Block block) {
   SHARED u128 shared5[1];
   LOCAL u8* m5 = (LOCAL u8*)shared5;
   SHARED u128 shared6[32];
