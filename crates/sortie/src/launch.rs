@@ -122,7 +122,7 @@ impl Device {
     #[inline]
     pub fn cached<T: Any + Send + Sync>(
         &self,
-        key: (usize, u32),
+        key: (usize, u128),
         make: impl FnOnce() -> Result<T>,
     ) -> Result<&'static T> {
         let (card, key) = (self.card(), (key.0, key.1, std::any::TypeId::of::<T>()));

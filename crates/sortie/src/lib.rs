@@ -1,18 +1,37 @@
 //! Runs ordinary Rust on any GPU or CPU.
 
+// The macros' output names `::sortie::__private`.
+extern crate self as sortie;
+
 mod backend;
 mod buffer;
 mod cache;
 mod device;
 mod error;
+pub mod group;
+pub mod iter;
+pub mod kernel;
 pub mod launch;
 pub mod log;
 mod pool;
+pub mod prelude;
 mod queue;
 mod settings;
 
 pub use buffer::{Buffer, Slice, SliceMut};
 pub use device::{Absent, Device, Info, Kind};
 pub use error::{Error, Fault, Result};
-pub use sortie_front::Data;
+pub use group::{Group, Shared, Team};
+pub use iter::Chain;
+pub use kernel::{Code, Kernel, host};
+pub use sortie_front::{AtomicF32, AtomicF64, Data};
 pub use sortie_ir as ir;
+pub use sortie_macros::{device, kernel};
+
+/// What the macros' output is made of.
+#[doc(hidden)]
+pub mod __private {
+    pub use sortie_front::__private::*;
+
+    pub use crate::kernel::{captures, make as kernel};
+}

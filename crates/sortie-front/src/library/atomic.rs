@@ -8,12 +8,17 @@ use crate::{AtomicF32, AtomicF64, device};
 
 use super::number::{Float, Int, Number};
 
-/// An atomic type.
-pub(super) trait Atomic {
-    /// What it holds.
-    type Value: Copy;
-    /// The integer that has the same bits.
-    type Bits: Int;
+use kind::Atomic;
+
+// Users' code names its associated types, but must not import it.
+mod kind {
+    /// An atomic type.
+    pub trait Atomic {
+        /// What it holds.
+        type Value: Copy;
+        /// The integer that has the same bits.
+        type Bits: super::Int;
+    }
 }
 
 /// An atomic integer.

@@ -16,7 +16,7 @@ fn encoded<T: Data>(region: Region) -> bool {
 }
 
 /// An empty vector with room for `len` elements.
-fn room<T>(len: usize) -> Result<Vec<T>> {
+pub(crate) fn room<T>(len: usize) -> Result<Vec<T>> {
     let mut vec = Vec::<T>::new();
     vec.try_reserve_exact(len).map_err(|_| Error::OutOfMemory {
         device: "the host".into(),

@@ -9,6 +9,7 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
+pub(crate) use host::room;
 pub(crate) use region::Allocation;
 pub use region::Region;
 pub use slice::{Slice, SliceMut};

@@ -35,6 +35,21 @@ fn same_length(from: usize, to: usize) -> Result<()> {
     Err(Error::LengthMismatch { from, to })
 }
 
+impl<'a> Slice<'a, u8> {
+    /// A region's bytes.
+    ///
+    /// # Safety
+    ///
+    /// Padding among them must only be moved about, and what is written must leave valid elements.
+    pub(crate) unsafe fn of_bytes(region: Region<'a>) -> Self {
+        Self {
+            start: region.offset,
+            whole: region.whole,
+            ..Self::whole(region.allocation, region.bytes)
+        }
+    }
+}
+
 impl<'a, T: Data> Slice<'a, T> {
     pub(crate) fn whole(allocation: &'a Arc<Allocation>, len: usize) -> Self {
         Self {

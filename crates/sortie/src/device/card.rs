@@ -13,7 +13,7 @@ use crate::backend::{self, Backend, Connect, FAMILIES, Found, Stream};
 use crate::pool::Pool;
 use crate::{Error, Result};
 
-type Key = (usize, u32, TypeId);
+type Key = (usize, u128, TypeId);
 type Kept = dyn Any + Send + Sync;
 
 /// One device's context, kernels and free memory. It lasts as long as the process.

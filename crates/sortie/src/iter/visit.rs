@@ -1,0 +1,105 @@
+//! Runs a chain for its effects, an item to a lane.
+
+use std::ops::Range;
+
+use super::window::{Needs, Window, windows};
+use super::{Chain, Items};
+use crate::kernel::native::{blamed, vectorised};
+use crate::kernel::primitive::this_item;
+use crate::kernel::{Binder, Capture, Cpu, Origin, Recipe, runs_natively, slow_path};
+use crate::{Code, Kernel, Result, kernel};
+
+/// The kernel that a device runs for each index.
+fn visitor<C: Chain>(chain: &C) -> Kernel<((),), impl Code<((),)>> {
+    kernel!(|()| {
+        // SAFETY: it is launched once for each index of the span.
+        let _item = unsafe { chain.item(this_item(), 0) };
+    })
+}
+
+/// What native code does for the indices of one row.
+#[inline(always)]
+fn visit_row<V: Items>(items: &V, row: Range<usize>) {
+    for offset in 0..row.end - row.start {
+        // SAFETY: each index of the span is in one row, which lies in one row of any grid.
+        blamed(
+            row.start + offset,
+            #[inline(always)]
+            || _ = unsafe { items.item(row.start, offset) },
+        );
+    }
+}
+
+/// Splits a piece of a launch where any grid starts a row.
+fn rows(grids: &[(usize, usize)], piece: Range<usize>, each: &dyn Fn(Range<usize>)) {
+    let mut start = piece.start;
+    while start < piece.end {
+        let ends = grids
+            .iter()
+            .map(|(width, first)| start + width - (first + start) % width);
+        let end = ends.fold(piece.end, usize::min);
+        each(start..end);
+        start = end;
+    }
+}
+
+/// Computes every item, and drops it. `HOT` native code is compiled for each width of vector.
+#[inline]
+pub(crate) fn run<C: Chain, const HOT: bool>(chain: &C, origin: Origin) -> Result<()> {
+    let each = |window: Window<C>| launch::<_, HOT>(&window, window.len, origin);
+    windows(chain, Needs::NOTHING, origin, each).map(drop)
+}
+
+/// `count` is the chain's span.
+fn launch<C: Chain, const HOT: bool>(chain: &C, count: usize, origin: Origin) -> Result<()> {
+    let (device, entry) = (chain.device(), visitor(chain));
+    let (recipe, mut binder) = (
+        Recipe::of(&entry),
+        Binder::new(device, origin, runs_natively(device)),
+    );
+    entry.bind(&mut binder)?;
+    let row = |items: &C::View, row| {
+        if HOT {
+            vectorised(
+                items,
+                row,
+                #[inline(always)]
+                |items, row| visit_row(items, row),
+            );
+        } else {
+            visit_row(items, row);
+        }
+    };
+    if binder.native {
+        let (checked, grids) = (binder.checked(recipe)?, &binder.grids[..]);
+        checked
+            .slow_path
+            .map_or(Ok(()), |slow| slow_path::check(&binder, slow))?;
+        return binder.run(
+            checked,
+            count,
+            |cpu| chain.view(cpu),
+            |items, piece, _| {
+                rows(grids, piece, &|indices| row(items, indices));
+            },
+        );
+    }
+    let ready = binder.compiled(recipe)?;
+    let Some(slow) = ready.slow_path else {
+        // SAFETY: it was bound from this kernel, and the count is the span.
+        return unsafe { binder.launch(ready, count) };
+    };
+    let one = |item: usize, cpu: &mut Cpu| {
+        // SAFETY: the item is in the span, and the device has given it up.
+        row(&unsafe { chain.window(item..item + 1) }.view(cpu), 0..1);
+    };
+    // SAFETY: as above; and a window has the same buffers as its chain.
+    unsafe { slow_path::launch(&binder, recipe, (ready, slow), count, &one) }
+}
+
+/// Whether some item may reach `host(..)`, so that groups cannot run the chain.
+pub(crate) fn reaches_host<C: Chain>(chain: &C, origin: Origin) -> Result<bool> {
+    let (entry, mut binder) = (visitor(chain), Binder::new(chain.device(), origin, true));
+    entry.bind(&mut binder)?;
+    Ok(binder.checked(Recipe::of(&entry))?.slow_path.is_some())
+}
