@@ -30,7 +30,7 @@ impl Step {
             Twist::LargeArguments => 40_000,
             _ => 0,
         };
-        let key = (&raw const KEY as usize, twist as u32);
+        let key = (&raw const KEY as usize, twist as u128);
         let compiled = device.cached(key, || device.compile(build(twist, offset), ()))?;
         Ok(Self {
             device: device.clone(),
