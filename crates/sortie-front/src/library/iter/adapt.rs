@@ -69,7 +69,7 @@ impl<I: Iterator> I {
     where
         I: Iterator<Item = &'a T>,
     {
-        intrinsic::same((self,))
+        intrinsic::same((0..left(&self), self))
     }
     fn take(self, n: usize) -> Take<I> {
         intrinsic::same((

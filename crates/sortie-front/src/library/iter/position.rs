@@ -104,72 +104,55 @@ impl<A: ExactSizeIterator, B: ExactSizeIterator> ExactSizeIterator for Zip<A, B>
     }
 }
 
-#[device(std)]
-impl<'a, T: Copy + 'a, I: Iterator<Item = &'a T>> Iterator for Copied<I> {
-    #[native]
-    const COUNTED: bool = I::COUNTED;
+macro_rules! copying {
+    ($($Adaptor:ident $Bound:ident $copy:ident,)*) => {$(
+        #[device(std)]
+        impl<'a, T: $Bound + 'a, I: Iterator<Item = &'a T>> Iterator for $Adaptor<I> {
+            #[native]
+            const COUNTED: bool = I::COUNTED;
 
-    fn counted_item(&mut self, position: usize) -> T {
-        let (_, iter): &mut Over<I> = intrinsic::same(self);
-        *ahead(iter, position)
-    }
-    fn next(&mut self) -> Option<T> {
-        let (_, iter): &mut Over<I> = intrinsic::same(self);
-        if const { I::COUNTED } {
-            front(self)
-        } else {
-            iter.next().copied()
+            fn counted_item(&mut self, position: usize) -> T {
+                let (_, iter): &mut Over<I> = intrinsic::same(self);
+                intrinsic::$copy(ahead(iter, position))
+            }
+
+            fn next(&mut self) -> Option<T> {
+                if const { I::COUNTED } {
+                    return front(self);
+                }
+                let (_, iter): &mut Over<I> = intrinsic::same(self);
+                Some(intrinsic::$copy(iter.next()?))
+            }
         }
-    }
-}
 
-#[device(std)]
-impl<'a, T: Copy + 'a, I: DoubleEndedIterator<Item = &'a T>> DoubleEndedIterator for Copied<I> {
-    fn next_back(&mut self) -> Option<T> {
-        let (_, iter): &mut Over<I> = intrinsic::same(self);
-        if const { I::COUNTED } {
-            back(self)
-        } else {
-            iter.next_back().copied()
+        #[device(std)]
+        impl<'a, T: $Bound + 'a, I> DoubleEndedIterator for $Adaptor<I>
+        where
+            I: DoubleEndedIterator<Item = &'a T>,
+        {
+            fn next_back(&mut self) -> Option<T> {
+                if const { I::COUNTED } {
+                    return back(self);
+                }
+                let (_, iter): &mut Over<I> = intrinsic::same(self);
+                Some(intrinsic::$copy(iter.next_back()?))
+            }
         }
-    }
-}
 
-#[device(std)]
-impl<'a, T: Copy + 'a, I: ExactSizeIterator<Item = &'a T>> ExactSizeIterator for Copied<I> {
-    fn len(&self) -> usize {
-        let (_, iter): &Over<I> = intrinsic::same(self);
-        if const { I::COUNTED } {
-            left(self)
-        } else {
-            iter.len()
+        #[device(std)]
+        impl<'a, T: $Bound + 'a, I> ExactSizeIterator for $Adaptor<I>
+        where
+            I: ExactSizeIterator<Item = &'a T>,
+        {
+            fn len(&self) -> usize {
+                let (_, iter): &Over<I> = intrinsic::same(self);
+                if const { I::COUNTED } { left(self) } else { iter.len() }
+            }
         }
-    }
+    )*};
 }
 
-#[device(std)]
-impl<'a, T: Clone + 'a, I: Iterator<Item = &'a T>> Iterator for Cloned<I> {
-    fn next(&mut self) -> Option<T> {
-        let (iter,): &mut (I,) = intrinsic::same(self);
-        iter.next().cloned()
-    }
-}
-
-#[device(std)]
-impl<'a, T: Clone + 'a, I: DoubleEndedIterator<Item = &'a T>> DoubleEndedIterator for Cloned<I> {
-    fn next_back(&mut self) -> Option<T> {
-        let (iter,): &mut (I,) = intrinsic::same(self);
-        iter.next_back().cloned()
-    }
-}
-
-#[device(std)]
-impl<'a, T: Clone + 'a, I: ExactSizeIterator<Item = &'a T>> ExactSizeIterator for Cloned<I> {
-    fn len(&self) -> usize {
-        let (iter,): &(I,) = intrinsic::same(self);
-        iter.len()
-    }
-}
+copying!(Copied Copy read, Cloned Clone clone,);
 
 // Counted or not, the cursor has a position for each item that may still be taken.
 #[device(std)]

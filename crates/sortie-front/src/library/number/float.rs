@@ -105,6 +105,9 @@ impl<T: Float> T {
     fn from_bits(bits: T::Bits) -> T {
         intrinsic::bitcast(bits)
     }
+    unsafe fn to_int_unchecked<I: Int>(self) -> I {
+        intrinsic::cast(self)
+    }
     fn is_nan(self) -> bool {
         self != self
     }
@@ -206,14 +209,18 @@ impl<T: Float> T {
     fn tanh(self) -> T {
         intrinsic::unary("Tanh", self)
     }
+    // These three follow std's formulas, since near their poles those stray far from the true value.
     fn asinh(self) -> T {
-        intrinsic::unary("Asinh", self)
+        let (size, inverse) = (self.abs(), self.abs().recip());
+        (size + size / (T::ONE.hypot(inverse) + inverse))
+            .ln_1p()
+            .copysign(self)
     }
     fn acosh(self) -> T {
-        intrinsic::unary("Acosh", self)
+        (self + (self - T::ONE).sqrt() * (self + T::ONE).sqrt()).ln()
     }
     fn atanh(self) -> T {
-        intrinsic::unary("Atanh", self)
+        ((self + self) / (T::ONE - self)).ln_1p() / (T::ONE + T::ONE)
     }
     fn powf(self, n: T) -> T {
         intrinsic::binary("Pow", self, n)

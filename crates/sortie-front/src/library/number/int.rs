@@ -226,6 +226,27 @@ impl<T: Int> T {
             .expect("attempt to multiply with overflow")
     }
 
+    fn strict_div(self, rhs: T) -> T {
+        self / rhs
+    }
+    fn strict_rem(self, rhs: T) -> T {
+        self % rhs
+    }
+    fn strict_neg(self) -> T {
+        self.checked_neg().expect("attempt to negate with overflow")
+    }
+    fn strict_shl(self, rhs: u32) -> T {
+        self.checked_shl(rhs)
+            .expect("attempt to shift left with overflow")
+    }
+    fn strict_shr(self, rhs: u32) -> T {
+        self.checked_shr(rhs)
+            .expect("attempt to shift right with overflow")
+    }
+    fn strict_pow(self, exp: u32) -> T {
+        power(T::ONE, self, exp, |a, b| a.strict_mul(b))
+    }
+
     unsafe fn unchecked_add(self, rhs: T) -> T {
         intrinsic::binary("Add", self, rhs)
     }

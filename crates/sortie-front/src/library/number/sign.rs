@@ -10,6 +10,9 @@ impl<T: Signed> T {
     fn abs(self) -> T {
         if self < T::ZERO { -self } else { self }
     }
+    fn strict_abs(self) -> T {
+        self.checked_abs().expect("attempt to negate with overflow")
+    }
     fn wrapping_abs(self) -> T {
         intrinsic::select(self < T::ZERO, self.wrapping_neg(), self)
     }

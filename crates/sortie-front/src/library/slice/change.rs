@@ -51,21 +51,13 @@ impl<T> [T] {
     where
         T: Copy,
     {
-        self.clone_from_slice(src);
+        assign(self, src, |item| *item);
     }
-
     fn clone_from_slice(&mut self, src: &[T])
     where
         T: Clone,
     {
-        let (from, to) = (intrinsic::len(src), intrinsic::len(self));
-        assert!(
-            from == to,
-            "copy_from_slice: source slice length ({from}) does not match destination slice length ({to})"
-        );
-        for i in 0..to {
-            *at(self, i) = T::clone(intrinsic::element(src, i));
-        }
+        assign(self, src, |item| T::clone(item));
     }
 
     fn swap_with_slice(&mut self, other: &mut [T]) {
@@ -109,6 +101,18 @@ impl [u8] {
         for byte in self {
             byte.make_ascii_lowercase();
         }
+    }
+}
+
+#[device(std)]
+fn assign<T>(slice: &mut [T], source: &[T], copy: impl Fn(&T) -> T) {
+    let (from, to) = (intrinsic::len(source), intrinsic::len(slice));
+    assert!(
+        from == to,
+        "copy_from_slice: source slice length ({from}) does not match destination slice length ({to})"
+    );
+    for i in 0..to {
+        *at(slice, i) = copy(intrinsic::element(source, i));
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 use std::slice::{
-    Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, RChunks, RChunksExact,
-    RChunksExactMut, RChunksMut, Windows,
+    ArrayWindows, Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, RChunks,
+    RChunksExact, RChunksExactMut, RChunksMut, Windows,
 };
 
 use crate::device;
@@ -29,6 +29,10 @@ impl<T> [T] {
             self,
             size,
         ))
+    }
+
+    fn array_windows<const N: usize>(&self) -> ArrayWindows<'_, T, N> {
+        intrinsic::same(self.windows(N))
     }
 
     fn chunks(&self, size: usize) -> Chunks<'_, T> {
@@ -105,9 +109,9 @@ fn chunk_from_end<T, R>(&(_, slice, size): &Pieces<T>, position: usize) -> R {
 }
 
 macro_rules! counted {
-    ($($iterator:ident => $item:ident,)*) => {$(
+    ($($iterator:ident $(<$N:ident>)? => $item:ident,)*) => {$(
         #[device(std)]
-        impl<'a, T> Iterator for $iterator<'a, T> {
+        impl<'a, T $(, const $N: usize)?> Iterator for $iterator<'a, T $(, $N)?> {
             #[native]
             const COUNTED: bool = true;
 
@@ -117,10 +121,10 @@ macro_rules! counted {
         }
 
         #[device(std)]
-        impl<'a, T> DoubleEndedIterator for $iterator<'a, T> {}
+        impl<'a, T $(, const $N: usize)?> DoubleEndedIterator for $iterator<'a, T $(, $N)?> {}
 
         #[device(std)]
-        impl<'a, T> ExactSizeIterator for $iterator<'a, T> {}
+        impl<'a, T $(, const $N: usize)?> ExactSizeIterator for $iterator<'a, T $(, $N)?> {}
     )*};
 }
 
@@ -128,6 +132,7 @@ counted! {
     Iter => one,
     IterMut => one,
     Windows => window,
+    ArrayWindows<N> => window,
     Chunks => chunk,
     ChunksMut => chunk,
     ChunksExact => exact_chunk,

@@ -3,10 +3,11 @@
 mod change;
 mod index;
 mod iter;
+mod runs;
 mod search;
 mod sort;
 mod split;
 
 pub mod shadows {
-    pub use super::{change::*, index::*, iter::*, search::*, sort::*, split::*};
+    pub use super::{change::*, index::*, iter::*, runs::*, search::*, sort::*, split::*};
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::split::halves;
 use crate::device;
 
 #[device(std)]
@@ -93,6 +94,17 @@ impl<T> [T] {
 impl [u8] {
     fn is_ascii(&self) -> bool {
         self.iter().all(|byte| byte.is_ascii())
+    }
+    fn trim_ascii(&self) -> &[u8] {
+        self.trim_ascii_start().trim_ascii_end()
+    }
+    fn trim_ascii_start(&self) -> &[u8] {
+        let start = self.iter().position(|byte| !byte.is_ascii_whitespace());
+        halves(self, start.unwrap_or(intrinsic::len(self))).1
+    }
+    fn trim_ascii_end(&self) -> &[u8] {
+        let last = self.iter().rposition(|byte| !byte.is_ascii_whitespace());
+        halves(self, last.map_or(0, |last| last.wrapping_add(1))).0
     }
     fn eq_ignore_ascii_case(&self, other: &[u8]) -> bool {
         intrinsic::len(self) == intrinsic::len(other)

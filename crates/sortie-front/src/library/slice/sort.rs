@@ -36,6 +36,46 @@ impl<T> [T] {
     fn sort_unstable_by_key<K: Ord, F: FnMut(&T) -> K>(&mut self, mut f: F) {
         unstable_sort(self, |a, b| f(a) < f(b));
     }
+    fn select_nth_unstable(&mut self, index: usize) -> (&mut [T], &mut T, &mut [T])
+    where
+        T: Ord,
+    {
+        select(self, index, |a, b| *a < *b)
+    }
+    fn select_nth_unstable_by<F: FnMut(&T, &T) -> Ordering>(
+        &mut self,
+        index: usize,
+        mut compare: F,
+    ) -> (&mut [T], &mut T, &mut [T]) {
+        select(self, index, |a, b| compare(a, b).is_lt())
+    }
+    fn select_nth_unstable_by_key<K: Ord, F: FnMut(&T) -> K>(
+        &mut self,
+        index: usize,
+        mut f: F,
+    ) -> (&mut [T], &mut T, &mut [T]) {
+        select(self, index, |a, b| f(a) < f(b))
+    }
+}
+
+#[device(std)]
+fn select<T>(
+    slice: &mut [T],
+    index: usize,
+    less: impl FnMut(&T, &T) -> bool,
+) -> (&mut [T], &mut T, &mut [T]) {
+    let len = intrinsic::len(slice);
+    assert!(
+        index < len,
+        "partition_at_index index {index} greater than length of slice {len}"
+    );
+    unstable_sort(slice, less);
+    let above = index.wrapping_add(1);
+    (
+        intrinsic::part(slice, 0, index),
+        at(slice, index),
+        intrinsic::part(slice, above, len.wrapping_sub(above)),
+    )
 }
 
 #[device(std)]

@@ -138,6 +138,19 @@ impl<T> [T] {
     }
 }
 
+#[device(std)]
+impl<T, const N: usize> [[T; N]] {
+    // The rows of a nested array follow each other, so the first one reaches them all.
+    fn as_flattened(&self) -> &[T] {
+        let first: &[T; N] = intrinsic::element(self, 0);
+        intrinsic::part(first, 0, intrinsic::len(self).wrapping_mul(N))
+    }
+
+    fn as_flattened_mut(&mut self) -> &mut [T] {
+        intrinsic::same(self.as_flattened())
+    }
+}
+
 /// `split_at`, unchecked.
 #[device(std)]
 pub(super) fn halves<T>(slice: &[T], mid: usize) -> (&[T], &[T]) {

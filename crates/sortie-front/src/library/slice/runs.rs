@@ -1,0 +1,101 @@
+//! The iterators that cut a slice where a closure says.
+
+use std::slice::{ChunkBy, ChunkByMut, Split, SplitInclusive, SplitInclusiveMut, SplitMut, SplitN};
+
+use super::split::halves;
+use crate::device;
+
+/// The parts of each: what is left, the closure, and the most items that may still come.
+type Runs<'a, T, P> = (&'a [T], P, usize);
+
+#[device(std)]
+impl<T> [T] {
+    fn split<P: FnMut(&T) -> bool>(&self, separates: P) -> Split<'_, T, P> {
+        intrinsic::same((self, separates, usize::MAX))
+    }
+    fn split_mut<P: FnMut(&T) -> bool>(&mut self, separates: P) -> SplitMut<'_, T, P> {
+        intrinsic::same(self.split(separates))
+    }
+    fn splitn<P: FnMut(&T) -> bool>(&self, n: usize, separates: P) -> SplitN<'_, T, P> {
+        intrinsic::same((self, separates, n))
+    }
+    fn split_inclusive<P: FnMut(&T) -> bool>(&self, ends: P) -> SplitInclusive<'_, T, P> {
+        intrinsic::same(self.split(ends))
+    }
+    fn split_inclusive_mut<P: FnMut(&T) -> bool>(
+        &mut self,
+        ends: P,
+    ) -> SplitInclusiveMut<'_, T, P> {
+        intrinsic::same(self.split(ends))
+    }
+    fn chunk_by<P: FnMut(&T, &T) -> bool>(&self, together: P) -> ChunkBy<'_, T, P> {
+        intrinsic::same((self, together, usize::MAX))
+    }
+    fn chunk_by_mut<P: FnMut(&T, &T) -> bool>(&mut self, together: P) -> ChunkByMut<'_, T, P> {
+        intrinsic::same(self.chunk_by(together))
+    }
+}
+
+/// Takes `len` elements from the front of a slice.
+#[device(std)]
+fn cut<'a, T>(rest: &mut &'a [T], len: usize) -> &'a [T] {
+    let (run, after) = halves(*rest, len);
+    *rest = after;
+    run
+}
+
+#[device(std)]
+fn up_to_separator<'a, T, P: FnMut(&T) -> bool>(
+    (rest, separates, most): &mut Runs<'a, T, P>,
+) -> Option<&'a [T]> {
+    *most = most.checked_sub(1)?;
+    if *most > 0
+        && let Some(len) = rest.iter().position(|item| separates(item))
+    {
+        return Some(halves(cut(rest, len.wrapping_add(1)), len).0);
+    }
+    *most = 0;
+    Some(*rest)
+}
+
+#[device(std)]
+fn through_separator<'a, T, P: FnMut(&T) -> bool>(
+    (rest, ends, _): &mut Runs<'a, T, P>,
+) -> Option<&'a [T]> {
+    let last = rest.len().checked_sub(1)?;
+    let last = rest.iter().position(|item| ends(item)).unwrap_or(last);
+    Some(cut(rest, last.wrapping_add(1)))
+}
+
+#[device(std)]
+fn while_together<'a, T, P: FnMut(&T, &T) -> bool>(
+    (rest, together, _): &mut Runs<'a, T, P>,
+) -> Option<&'a [T]> {
+    let last = rest.len().checked_sub(1)?;
+    let last = rest
+        .array_windows()
+        .position(|[a, b]| !together(a, b))
+        .unwrap_or(last);
+    Some(cut(rest, last.wrapping_add(1)))
+}
+
+macro_rules! runs {
+    ($($iterator:ident($($param:ty),*) => $next:ident,)*) => {$(
+        #[device(std)]
+        impl<'a, T: 'a, P: FnMut($($param),*) -> bool> Iterator for $iterator<'a, T, P> {
+            fn next(&mut self) -> Option<Self::Item> {
+                intrinsic::same($next::<T, P>(intrinsic::same(self)))
+            }
+        }
+    )*};
+}
+
+runs! {
+    Split(&T) => up_to_separator,
+    SplitMut(&T) => up_to_separator,
+    SplitN(&T) => up_to_separator,
+    SplitInclusive(&T) => through_separator,
+    SplitInclusiveMut(&T) => through_separator,
+    ChunkBy(&T, &T) => while_together,
+    ChunkByMut(&T, &T) => while_together,
+}
