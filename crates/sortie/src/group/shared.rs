@@ -90,7 +90,7 @@ impl Group {
 
     pub unsafe fn shared_uninit<T: Data>(&self, len: usize) -> Shared<T> {
         let elements: &mut [T] = intrinsic::shared(LayoutOf::<T>::NEW, len);
-        intrinsic::same(elements)
+        intrinsic::same((elements,))
     }
 }
 

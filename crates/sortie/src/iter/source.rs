@@ -114,7 +114,7 @@ unsafe impl<'a, T: Data, const WRITES: bool> Capture for Source<'a, T, WRITES> {
     type View = Elements<'a, T, WRITES>;
 
     fn describe(describer: &mut Describer) -> Argument {
-        Argument::Struct(None, vec![describer.buffer::<T>(WRITES)])
+        Argument::Struct(None, vec![describer.scattered::<T>(WRITES)])
     }
 
     #[inline]

@@ -47,12 +47,19 @@ impl<T: Data> SliceMut<'_, T> {
     }
 }
 
+impl Describer<'_> {
+    /// A buffer as a [`Scattered`], which on a device is a tuple of one slice.
+    pub(crate) fn scattered<T: Data>(&mut self, writable: bool) -> Argument {
+        Argument::Struct(None, vec![self.buffer::<T>(writable)])
+    }
+}
+
 // SAFETY: it is one buffer throughout, which is borrowed for writing as long as the view lasts.
 unsafe impl<'a, T: Data> Capture for Scatter<'a, T> {
     type View = Scattered<'a, T>;
 
     fn describe(describer: &mut Describer) -> Argument {
-        describer.buffer::<T>(true)
+        describer.scattered::<T>(true)
     }
 
     #[inline]
@@ -158,17 +165,17 @@ impl<'a, T: Data> Scattered<'a, T> {
 #[device(shadow)]
 impl<'a, T: Data> Scattered<'a, T> {
     pub fn len(&self) -> usize {
-        let elements: &&[T] = intrinsic::same(self);
+        let (elements,): &(&[T],) = intrinsic::same(self);
         intrinsic::len(*elements)
     }
 
     pub(crate) unsafe fn as_slice(&self) -> &'a [T] {
-        let elements: &&[T] = intrinsic::same(self);
+        let (elements,): &(&[T],) = intrinsic::same(self);
         *elements
     }
 
     pub unsafe fn get_unchecked_mut(&self, index: usize) -> &'a mut T {
-        let elements: &&[T] = intrinsic::same(self);
+        let (elements,): &(&[T],) = intrinsic::same(self);
         intrinsic::element(*elements, index)
     }
 
@@ -177,7 +184,7 @@ impl<'a, T: Data> Scattered<'a, T> {
     }
 
     pub unsafe fn part_unchecked_mut(&self, start: usize, len: usize) -> &'a mut [T] {
-        let elements: &&[T] = intrinsic::same(self);
+        let (elements,): &(&[T],) = intrinsic::same(self);
         intrinsic::part(*elements, start, len)
     }
 
