@@ -5,6 +5,7 @@ extern crate self as sortie;
 
 mod backend;
 mod buffer;
+pub mod build;
 mod cache;
 mod device;
 mod error;

@@ -114,7 +114,7 @@ impl Groups<'_> {
         let (count, lanes) = self.sizes()?;
         let group = Handle(self.counts);
         let entry = kernel!(|()| group.blame(group.index(), || body.call((group,))));
-        let native = runs_natively(self.device) && lanes == 1;
+        let native = lanes == 1 && runs_natively(self.device, &body);
         let mut binder = Binder::new(self.device, origin, native);
         (binder.variant.lanes, binder.variant.options) = (Some(self.lanes), self.options);
         binder.allow(count * lanes);

@@ -203,7 +203,7 @@ fn download<T: Data, C: Chain<Item = T>>(
     target: &mut [MaybeUninit<T>],
     origin: Origin,
 ) -> Result<()> {
-    let native = runs_natively(chain.device());
+    let native = runs_natively(chain.device(), chain);
     let target = Scattered::new(target.as_mut_ptr().cast::<T>(), target.len());
     let needs = Needs::scratch(if native { 0 } else { T::SIZE });
     let ended = windows(chain, needs, origin, |window| {

@@ -44,7 +44,7 @@ impl<T: Data, K: Code<(T, T), Output = T>, const COMMUTES: bool> Fold<T, K, COMM
         let mut totals = self.totals(chain)?;
         let mut binder = Binder::new(chain.device(), self.origin, true);
         self.operator.bind(&mut binder)?;
-        if !binder.bindings.is_empty() || cfg!(panic = "abort") {
+        if !binder.bindings.is_empty() || !binder.plans.is_empty() || cfg!(panic = "abort") {
             totals = self.launch(&totals.iter().copied(), totals.len(), 1)?;
             return Ok(totals.to_vec()?[0]);
         }

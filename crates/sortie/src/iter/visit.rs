@@ -55,7 +55,7 @@ fn launch<C: Chain, const HOT: bool>(chain: &C, count: usize, origin: Origin) ->
     let (device, entry) = (chain.device(), visitor(chain));
     let (recipe, mut binder) = (
         Recipe::of(&entry),
-        Binder::new(device, origin, runs_natively(device)),
+        Binder::new(device, origin, runs_natively(device, chain)),
     );
     entry.bind(&mut binder)?;
     let row = |items: &C::View, row| {
@@ -101,5 +101,5 @@ fn launch<C: Chain, const HOT: bool>(chain: &C, count: usize, origin: Origin) ->
 pub(crate) fn reaches_host<C: Chain>(chain: &C, origin: Origin) -> Result<bool> {
     let (entry, mut binder) = (visitor(chain), Binder::new(chain.device(), origin, true));
     entry.bind(&mut binder)?;
-    Ok(binder.checked(Recipe::of(&entry))?.slow_path.is_some())
+    Ok(binder.plans.is_empty() && binder.checked(Recipe::of(&entry))?.slow_path.is_some())
 }

@@ -1,7 +1,9 @@
 //! Gathers a launch's arguments, and sends it to the device.
 
 use std::any::Any;
+use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 use sortie_front::Layout;
@@ -9,6 +11,7 @@ use sortie_front::Layout;
 use super::host_copy::{Element, launch_encoded};
 use super::recipe::{Checked, Ready};
 use super::{Origin, Recipe, Variant, log};
+use crate::build::plan::Plan;
 use crate::launch::{Access, Binding};
 use crate::{Buffer, Data, Device, Error, Result, Slice};
 
@@ -36,6 +39,10 @@ pub struct Binder<'b> {
     pub(super) bytes: SmallVec<[u8; 256]>,
     /// The width of each grid, and the index in it of the launch's first item.
     pub(crate) grids: SmallVec<[(usize, usize); 1]>,
+    /// Each function that was built at run time.
+    pub(crate) plans: Vec<&'b Arc<Plan>>,
+    /// Kernels that call those, which must stay loaded for this launch.
+    held: RefCell<Vec<Arc<dyn Any>>>,
     /// How many constants the variant holds.
     fixed: usize,
     name: &'static str,
@@ -56,6 +63,8 @@ impl<'b> Binder<'b> {
             uses: SmallVec::new(),
             bytes: SmallVec::new(),
             grids: SmallVec::new(),
+            plans: Vec::new(),
+            held: RefCell::default(),
             fixed: 0,
             name: "_",
             log: crate::log::enabled().then(Vec::new),
@@ -102,6 +111,13 @@ impl<'b> Binder<'b> {
             self.show(value.to_string());
         }
         Ok(())
+    }
+
+    pub(super) fn hold<T: Any>(&self, kernel: Arc<T>) -> &T {
+        let address = Arc::as_ptr(&kernel);
+        self.held.borrow_mut().push(kernel);
+        // SAFETY: nothing leaves `held` while the binder lasts.
+        unsafe { &*address }
     }
 
     /// Picks a variant that can count this far.
@@ -169,14 +185,14 @@ impl<'b> Binder<'b> {
 
     /// The compiled kernel that suits what has been bound.
     #[inline]
-    pub(crate) fn compiled(&self, recipe: Recipe) -> Result<&'static Ready> {
-        recipe.compiled(self.device, self.variant, self.origin)
+    pub(crate) fn compiled(&self, recipe: Recipe) -> Result<&Ready> {
+        recipe.compiled(self)
     }
 
     /// Lowers the kernel without compiling it, so that what no device can run is refused on `cpu`.
     #[inline]
-    pub(crate) fn checked(&self, recipe: Recipe) -> Result<&'static Checked> {
-        recipe.checked(self.device, self.variant, self.origin)
+    pub(crate) fn checked(&self, recipe: Recipe) -> Result<&Checked> {
+        recipe.checked(self)
     }
 
     /// Launches `count` items or groups.

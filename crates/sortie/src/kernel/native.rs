@@ -10,14 +10,18 @@ use parking_lot::Mutex;
 use sortie_front::{Caught, PrintBudget, catch};
 
 use super::recipe::Checked;
-use super::{Binder, native_fault};
+use super::{Binder, Capture, Origin, native_fault};
 use crate::{Data, Device, Result, Slice};
 
 /// Whether a device runs kernels as native code. Where a panic aborts, no fault could be caught,
 /// so `cpu` runs their IR.
 #[inline]
-pub(crate) fn runs_natively(device: &Device) -> bool {
-    cfg!(panic = "unwind") && device.runs_native()
+pub(crate) fn runs_natively(device: &Device, launched: &impl Capture) -> bool {
+    // A function that was built at run time has no native code.
+    cfg!(panic = "unwind") && device.runs_native() && {
+        let mut binder = Binder::new(device, Origin::here("probe"), true);
+        launched.bind(&mut binder).is_err() || binder.plans.is_empty()
+    }
 }
 
 /// Lets a capture make its native view. Only code that is about to run one can get it.

@@ -1,11 +1,15 @@
 //! Lowers and compiles a kernel at its first launch, from nothing but its type.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use sortie_front::{Argument, Callee, Constant, Entry, Lowered, Messages, SlowPath};
 use sortie_ir::{Scalar, Shape, Type};
 
 use super::fault::Places;
 use super::native::Pace;
-use super::{Capture, Code, Kernel, Origin};
+use super::{Binder, Capture, Code, Kernel};
+use crate::build::plan::{self, Plan};
 use crate::launch::Compiled;
 use crate::{Data, Device, Error, Result};
 
@@ -57,9 +61,10 @@ pub struct Describer<'a> {
     pub(crate) variant: Variant,
     bytes: usize,
     fixed: usize,
+    plans: std::slice::Iter<'a, &'a Arc<Plan>>,
 }
 
-impl Describer<'_> {
+impl<'a> Describer<'a> {
     fn take(&mut self, size: usize, align: usize) -> usize {
         let offset = self.bytes.next_multiple_of(align);
         self.bytes = offset + size;
@@ -88,6 +93,10 @@ impl Describer<'_> {
     pub(super) fn fixed(&mut self) -> Argument {
         self.fixed += 1;
         Self::constant(Type::U64, self.variant.fixed[self.fixed - 1].into())
+    }
+
+    pub(crate) fn plan(&mut self) -> &'a Plan {
+        self.plans.next().expect("it was bound")
     }
 
     pub(crate) fn constant(ty: Type, bits: usize) -> Argument {
@@ -122,37 +131,41 @@ impl Recipe {
         Self(describe::<K>)
     }
 
+    /// What `make` gives for this kernel, which is made once for each variant.
     #[inline]
-    pub fn compiled(
+    fn cached<'b, T: Any + Send + Sync>(
         self,
-        device: &Device,
+        binder: &'b Binder,
         variant: Variant,
-        origin: Origin,
-    ) -> Result<&'static Ready> {
-        device.cached((self.0 as usize, variant.key()), || {
-            let lowered = self.lower(device, variant, origin)?;
-            let places = Places(lowered.messages, origin);
+        make: impl FnOnce(Lowered) -> Result<T>,
+    ) -> Result<&'b T> {
+        let key = (self.0 as usize, variant.key());
+        let make = || make(self.lower(binder, variant)?);
+        if binder.plans.is_empty() {
+            return binder.device.cached(key, make);
+        }
+        Ok(binder.hold(plan::cached(binder.device, key, &binder.plans, make)?))
+    }
+
+    #[inline]
+    pub fn compiled<'b>(self, binder: &'b Binder) -> Result<&'b Ready> {
+        self.cached(binder, binder.variant, |lowered| {
+            let places = Places(lowered.messages, binder.origin);
             Ok(Ready {
-                compiled: device.compile(lowered.kernel, places)?,
+                compiled: binder.device.compile(lowered.kernel, places)?,
                 slow_path: lowered.slow_path,
             })
         })
     }
 
     #[inline]
-    pub fn checked(
-        self,
-        device: &Device,
-        variant: Variant,
-        origin: Origin,
-    ) -> Result<&'static Checked> {
+    pub fn checked<'b>(self, binder: &'b Binder) -> Result<&'b Checked> {
         let variant = Variant {
             wide: false,
             misaligned: false,
-            ..variant
+            ..binder.variant
         };
-        device.cached((self.0 as usize, variant.key()), || {
-            let lowered = self.lower(device, variant, origin)?;
+        self.cached(binder, variant, |lowered| {
             Ok(Checked {
                 messages: lowered.messages,
                 slow_path: lowered.slow_path,
@@ -162,12 +175,14 @@ impl Recipe {
     }
 
     #[cold]
-    fn lower(self, device: &Device, variant: Variant, origin: Origin) -> Result<Lowered> {
+    fn lower(self, binder: &Binder, variant: Variant) -> Result<Lowered> {
+        let (device, origin) = (binder.device, binder.origin);
         let mut describer = Describer {
             device,
             variant,
             bytes: 0,
             fixed: 0,
+            plans: binder.plans.iter(),
         };
         let (callee, captures) = (self.0)(&mut describer);
         let lanes = variant.lanes.map(|[x, y, z]| (x * y * z) as u32);
@@ -190,10 +205,16 @@ impl Recipe {
         let lowered = sortie_front::lower(entry).map_err(|no| refuse(no.why, no.location))?;
         match lowered.slow_path {
             Some(slow) if lanes.is_some() => Err(refuse(HOST_IN_GROUP.into(), slow.location)),
+            Some(slow) if !binder.plans.is_empty() => {
+                Err(refuse(HOST_WITH_BUILT.into(), slow.location))
+            }
             _ => Ok(lowered),
         }
     }
 }
+
+const HOST_WITH_BUILT: &str = "`host` cannot be used in a launch that calls a built function, \
+    which has no native code; give it a launch of its own";
 
 const HOST_IN_GROUP: &str = "`host` cannot be used in a kernel of groups or in the operator of a \
     reduction, since their lanes work together and none can be run again alone; use it in a `map`";

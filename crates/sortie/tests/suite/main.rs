@@ -1,8 +1,10 @@
 //! One suite, run on every device present. `SORTIE_TEST_DEVICES` names those that must be there.
 
 mod buffers;
+mod built;
 mod devices;
 mod hand_built;
+mod language;
 mod operations;
 mod queue;
 
