@@ -103,7 +103,12 @@ pub fn body(outer: &Context, attrs: &[Attribute], real: &Signature, block: &Bloc
             FnArg::Receiver(receiver) => {
                 let span = receiver.self_token.span;
                 let (value, name) = (Ident::new("self", span), Ident::new("__self", span));
-                let pattern = Pattern::Bind(body.bind(&value, 0), Binding::Mut, None);
+                // Only what is not `mut` keeps its constants.
+                let binding = match (&receiver.reference, receiver.mutability) {
+                    (None, Some(_)) => Binding::Mut,
+                    _ => Binding::Plain,
+                };
+                let pattern = Pattern::Bind(body.bind(&value, 0), binding, None);
                 (value, quote!(#name), pattern)
             }
             FnArg::Typed(typed) => {
