@@ -28,6 +28,7 @@ impl Builder {
             fast_math: false,
             values: Vec::new(),
             variables: Vec::new(),
+            renewed: FxHashMap::default(),
             memories: Vec::new(),
             functions: Vec::new(),
             labels: 0,
@@ -117,6 +118,14 @@ impl Builder {
     pub fn variable(&mut self, ty: Type) -> Variable {
         self.kernel.variables.push(ty);
         Variable(self.kernel.variables.len() as u32 - 1)
+    }
+
+    /// A new variable for use inside a loop, which no turn reads before that turn has set it. The
+    /// optimiser could not tell that of an enum's field, which is set on only some paths.
+    pub fn variable_in(&mut self, ty: Type, turning: Label) -> Variable {
+        let variable = self.variable(ty);
+        self.kernel.renewed.insert(variable, turning);
+        variable
     }
 
     /// A new memory.

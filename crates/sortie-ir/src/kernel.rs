@@ -11,6 +11,8 @@
 //!   [leaves](Stmt::leaves) its body.
 //! - No two memories overlap where either is written.
 
+use rustc_hash::FxHashMap;
+
 use crate::{Builtin, Op, Scalar, Type, Unary};
 
 macro_rules! handles {
@@ -171,6 +173,8 @@ pub struct Kernel {
     pub fast_math: bool,
     pub(crate) values: Vec<(Type, Option<Scalar>)>,
     pub(crate) variables: Vec<Type>,
+    /// The variables that hold nothing at the start of each turn of a loop.
+    pub(crate) renewed: FxHashMap<Variable, Label>,
     pub(crate) memories: Vec<Memory>,
     pub(crate) functions: Vec<Body>,
     pub(crate) labels: u32,

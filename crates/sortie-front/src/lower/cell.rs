@@ -3,7 +3,7 @@
 //! An enum's cell has only the variants stored so far, and a reference's only the targets. If a
 //! shape grows in a loop after the loop has read it, the loop is lowered again.
 
-use sortie_ir::{Memory, MemoryId, Op, Stmt, Type, Value, Variable};
+use sortie_ir::{Label, Memory, MemoryId, Op, Stmt, Type, Value, Variable};
 
 use super::value::{Func, Same};
 use super::{Flow, Lowering, Val};
@@ -83,6 +83,7 @@ pub(super) struct Reference {
 
 /// A loop being lowered.
 pub(super) struct Pass {
+    pub label: Label,
     pub start: u32,
     pub stale: bool,
 }
@@ -162,7 +163,13 @@ impl Lowering {
     /// Room for one scalar of a cell.
     pub(super) fn slot(&mut self, id: CellId, ty: Type) -> Slot {
         let memory = match self.cell(id).storage {
-            Storage::Variable => return Slot::Variable(self.ir.variable(ty)),
+            Storage::Variable => {
+                let born = self.cell(id).born;
+                return Slot::Variable(match self.passes.iter().rfind(|pass| pass.start <= born) {
+                    Some(pass) => self.ir.variable_in(ty, pass.label),
+                    None => self.ir.variable(ty),
+                });
+            }
             Storage::Bytes(memory, offset) => return Slot::Memory(memory, ty, offset),
             Storage::Private(len) => Memory::Private {
                 ty,

@@ -256,6 +256,7 @@ impl Lowering {
         let (start, given_up) = (self.clock, self.effects.given_up);
         for _ in 0..MAX_PASSES {
             self.passes.push(Pass {
+                label: self.exits.last().expect("the exit is open").label,
                 start,
                 stale: false,
             });

@@ -86,7 +86,8 @@ impl Flow {
         let mut dominators = vec![0; sources.len()];
         for block in 1..sources.len() {
             let forward = sources[block].iter().copied().filter(|&from| from < block);
-            let common = forward.reduce(|mut a, mut b| {
+            // From the last, so that many exits from one long path walk up it only once.
+            let common = forward.rev().reduce(|mut a, mut b| {
                 while a != b {
                     (a, b) = (a.min(b), dominators[a.max(b)]);
                 }

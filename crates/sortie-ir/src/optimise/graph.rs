@@ -7,8 +7,10 @@
 //! - Every cycle goes through a *header*, which dominates it and has two ways in: a jump from its
 //!   *entry*, and a jump back from its *latch*.
 
+use rustc_hash::FxHashMap;
+
 use super::range::Range;
-use crate::{Builder, Kernel, Op, Scalar, Stmt, Type, Value};
+use crate::{Builder, Kernel, Op, Scalar, Stmt, Type, Value, Variable};
 
 /// How a block ends.
 #[derive(Clone, Default)]
@@ -66,6 +68,8 @@ pub(super) struct Block {
     pub params: Vec<Value>,
     pub stmts: Vec<Stmt>,
     pub exit: Exit,
+    /// Of a header: how many loops were around its body in the source.
+    pub depth: usize,
 }
 
 impl Block {
@@ -142,6 +146,8 @@ pub(super) struct Graph<'a> {
     pub blocks: Vec<Block>,
     /// One for each value.
     pub notes: Vec<Note>,
+    /// The depth of the loops that never carry a variable from turn to turn, if there are any.
+    pub renewed: FxHashMap<Variable, usize>,
     /// Holds the types of the values and variables, and no statement.
     pub pool: Builder,
 }
@@ -152,6 +158,7 @@ impl<'a> Graph<'a> {
             source,
             blocks: vec![Block::default()],
             notes: Vec::new(),
+            renewed: FxHashMap::default(),
             pool: Builder::new("", source.shape),
         }
     }

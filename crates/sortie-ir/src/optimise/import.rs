@@ -1,5 +1,7 @@
 //! Turns a structured body into a graph, inlining functions on the way.
 
+use std::mem::take;
+
 use rustc_hash::FxHashMap;
 
 use super::graph::{Block, Exit, Graph};
@@ -11,7 +13,9 @@ pub(super) fn import<'a>(kernel: &'a Kernel, body: &[Stmt], inlined: &[bool]) ->
         graph: Graph::new(kernel),
         inlined,
         values: vec![Value(0); kernel.values.len()],
-        variables: vec![None; kernel.variables.len()],
+        variables: FxHashMap::default(),
+        loops: Vec::new(),
+        called_at: 0,
         breaks: FxHashMap::default(),
         continues: FxHashMap::default(),
     };
@@ -23,7 +27,12 @@ struct Importer<'a, 'b> {
     graph: Graph<'a>,
     inlined: &'b [bool],
     values: Vec<Value>,
-    variables: Vec<Option<Variable>>,
+    /// Those of this call of the current function.
+    variables: FxHashMap<Variable, Variable>,
+    /// The loops around the statement.
+    loops: Vec<Label>,
+    /// How many of them are outside the current function.
+    called_at: usize,
     /// The blocks that end in a jump to each label, and have no exit yet.
     breaks: FxHashMap<Label, Vec<usize>>,
     continues: FxHashMap<Label, Vec<usize>>,
@@ -54,7 +63,10 @@ impl Importer<'_, '_> {
             Stmt::Loop(label, body) => {
                 let header = self.graph.add_block(Block::default());
                 self.jump(block, header);
+                self.loops.push(*label);
+                self.graph.blocks[header].depth = self.loops.len();
                 let end = self.body(body, header);
+                self.loops.pop();
                 let mut ends = self.continues.remove(label).unwrap_or_default();
                 ends.extend(end);
                 if let Some(latch) = self.join(ends) {
@@ -72,7 +84,11 @@ impl Importer<'_, '_> {
                 None
             }
             Stmt::Call(function) if self.inlined[function.index()] => {
-                self.body(&self.graph.source.functions[function.index()], block)
+                let outer = (take(&mut self.variables), self.called_at);
+                self.called_at = self.loops.len();
+                let end = self.body(&self.graph.source.functions[function.index()], block);
+                (self.variables, self.called_at) = outer;
+                end
             }
             _ if stmt.leaves() => {
                 self.graph.blocks[block].exit = Exit::Stop(self.renamed(stmt));
@@ -105,15 +121,24 @@ impl Importer<'_, '_> {
         let mut stmt = stmt.clone();
         stmt.map_operands(|value| self.value(value));
         if let Stmt::Set(variable, _) | Stmt::Let(_, Op::Get(variable)) = &mut stmt {
-            let ty = source.variables[variable.index()];
-            let slot = &mut self.variables[variable.index()];
-            *variable = *slot.get_or_insert_with(|| self.graph.pool.variable(ty));
+            *variable = self.variable(*variable);
         }
         if let Stmt::Let(value, _) = &mut stmt {
             self.values[value.index()] = self.graph.value(source.ty(*value));
             *value = self.values[value.index()];
         }
         stmt
+    }
+
+    fn variable(&mut self, variable: Variable) -> Variable {
+        *self.variables.entry(variable).or_insert_with(|| {
+            let source = self.graph.source;
+            let copy = self.graph.pool.variable(source.variables[variable.index()]);
+            let renews = |label| source.renewed.get(&variable) == Some(label);
+            let depth = self.loops.iter().position(renews).map_or(0, |at| at + 1);
+            self.graph.renewed.insert(copy, depth.max(self.called_at));
+            copy
+        })
     }
 
     fn value(&mut self, value: Value) -> Value {

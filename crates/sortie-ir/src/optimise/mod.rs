@@ -20,6 +20,8 @@ mod prune;
 mod range;
 mod select;
 mod simplify;
+#[cfg(test)]
+mod tests;
 mod thread;
 mod unroll;
 mod version;
@@ -79,6 +81,7 @@ fn transform(kernel: &mut Kernel, passes: impl Fn(&mut Graph, &mut Arrays)) {
     }
     let out = out.finish();
     (kernel.values, kernel.variables, kernel.labels) = (out.values, out.variables, out.labels);
+    kernel.renewed.clear();
     kernel.body = bodies.pop().unwrap_or_default();
     kernel.functions = bodies;
     kernel.walk_mut(|stmt| {

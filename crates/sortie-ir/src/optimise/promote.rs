@@ -78,12 +78,16 @@ fn meetings(graph: &Graph, flow: &Flow) -> Vec<Vec<Variable>> {
             mut writers,
             mut readers,
         } = uses;
-        let (Some(&first), mark) = (writers.first(), Some(variable)) else {
+        let renewed = graph.renewed.get(&variable).copied().unwrap_or(0);
+        let reach = |&writer: &usize| {
+            let headers = flow.loops_around(writer).map(|around| around.header);
+            let carriers = headers.filter(|&header| graph.blocks[header].depth > renewed);
+            carriers.last().unwrap_or(writer)
+        };
+        // No write reaches a block before the earliest.
+        let (Some(earliest), mark) = (writers.iter().map(reach).min(), Some(variable)) else {
             continue;
         };
-        // No write reaches a block before this one.
-        let around = flow.loops_around(first).last();
-        let earliest = around.map_or(first, |around| around.header);
         writers.iter().for_each(|&block| writes[block] = mark);
         while let Some(block) = readers.pop() {
             if block >= earliest && std::mem::replace(&mut live[block], mark) != mark {

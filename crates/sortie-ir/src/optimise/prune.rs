@@ -124,6 +124,7 @@ fn skip_empty(graph: &mut Graph, sources: &[Vec<usize>]) {
             params,
             stmts,
             exit,
+            ..
         } = &graph.blocks[target];
         // Such a block dominates no other, so only its exit can read its parameters.
         let skips = match *exit {

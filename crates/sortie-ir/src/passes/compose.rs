@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// Common statements, each in one call.
-pub(super) trait Compose {
+pub(crate) trait Compose {
     fn ty(&self, value: Value) -> Type;
     fn number(&mut self, ty: Type, number: u64) -> Value;
     /// An operation whose second operand is a number.

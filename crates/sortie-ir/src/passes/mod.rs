@@ -2,7 +2,7 @@
 
 mod address;
 mod batch;
-mod compose;
+pub(crate) mod compose;
 mod faults;
 mod launch;
 mod limits;

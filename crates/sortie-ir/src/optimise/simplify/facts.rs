@@ -86,9 +86,10 @@ impl<'g, 'a> Facts<'g, 'a> {
         }
     }
 
-    /// Narrows the range of a header's parameter for good. Gives what it was on entering the loop.
-    pub fn settle(&mut self, param: Value, range: Range) -> Range {
-        let saved = self.undo.iter_mut().find_map(|undo| match undo {
+    /// Narrows the range of a header's parameter for good. Gives what it was on entering the loop,
+    /// which was at `mark`.
+    pub fn settle(&mut self, param: Value, range: Range, mark: usize) -> Range {
+        let saved = self.undo[mark..].iter_mut().find_map(|undo| match undo {
             Undo::Range(value, saved) if *value == param => Some(saved),
             _ => None,
         });

@@ -23,6 +23,7 @@ pub(super) fn simplify(graph: &mut Graph) -> bool {
         aliases: Aliases::new(graph),
         numbers: FxHashMap::default(),
         open: vec![false; count],
+        marks: vec![0; count],
         arrivals: vec![None; count],
         written: vec![0; graph.source.memories.len()],
         synchronised: 0,
@@ -33,15 +34,14 @@ pub(super) fn simplify(graph: &mut Graph) -> bool {
         facts: Facts::new(graph),
     };
     simplifier.arrivals[0] = Some(Arrival::default());
-    let mut marks = Vec::new();
     for visit in flow.walk() {
         match visit {
             Visit::Enter(block) => {
-                marks.push(simplifier.facts.mark());
+                simplifier.marks[block] = simplifier.facts.mark();
                 simplifier.visit(block);
             }
             Visit::Leave(block) => {
-                simplifier.facts.forget(marks.pop().unwrap_or(0));
+                simplifier.facts.forget(simplifier.marks[block]);
                 simplifier.open[block] = false;
             }
         }
@@ -66,6 +66,8 @@ struct Simplifier<'g, 'a> {
     numbers: FxHashMap<(Op, u32), (Value, usize)>,
     /// Which blocks dominate the current one.
     open: Vec<bool>,
+    /// What was known on entering each of them.
+    marks: Vec<usize>,
     arrivals: Vec<Option<Arrival>>,
     /// When the walk last met a write to each memory. A write on a way to the current block has
     /// been met, unless it comes round a loop, and the header accounts for those.
@@ -247,7 +249,7 @@ impl Simplifier<'_, '_> {
                 let firsts = self.arrivals[header].take().unwrap_or_default().arguments;
                 for (position, (&next, first)) in arguments.iter().zip(firsts).enumerate() {
                     let param = self.facts.graph.blocks[header].params[position];
-                    self.turn(param, first.1, next);
+                    self.turn(header, param, first.1, next);
                 }
             }
             _ => {}
@@ -256,7 +258,7 @@ impl Simplifier<'_, '_> {
     }
 
     /// Notes what holds of a header's parameter in every turn, from its first and its next value.
-    fn turn(&mut self, param: Value, first: Range, next: Value) {
+    fn turn(&mut self, header: usize, param: Value, first: Range, next: Value) {
         let ty = self.facts.graph.ty(param);
         if !is_tracked(ty) {
             return;
@@ -273,7 +275,7 @@ impl Simplifier<'_, '_> {
         }
         range.low = if rises { first.low } else { range.low };
         range.high = if falls { first.high } else { range.high };
-        let before = self.facts.settle(param, range);
+        let before = self.facts.settle(param, range, self.marks[header]);
         let note = &mut self.facts.graph.notes[param.index()];
         (note.rises, note.falls) = (rises, falls);
         // A bound that creeps is not worth another walk.
