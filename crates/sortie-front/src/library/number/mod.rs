@@ -9,6 +9,7 @@ mod half;
 mod int;
 mod kind;
 mod sign;
+mod word;
 mod wrapping;
 
 pub use kind::{Float, Int, Number, Signed, Unsigned};
