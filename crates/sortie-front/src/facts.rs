@@ -13,6 +13,8 @@ pub struct Tree {
     pub syntax: &'static [u8],
     /// Its `file!()`.
     pub file: &'static str,
+    /// Its `line!()` and `column!()`, where a panic points if `macro_rules!` wrote its code.
+    pub invoked: sortie_tree::At,
     /// `|x| x + 1` as its crate compiles it, which shows whether that checks for overflow.
     pub increment: fn(u8) -> u8,
     /// Its `cfg!(debug_assertions)`, which stands in for that probe where a panic aborts.

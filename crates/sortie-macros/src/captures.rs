@@ -10,7 +10,7 @@ use syn::{Expr, ExprClosure, Ident, Lit, Macro, Member, Stmt, parse_quote};
 
 use crate::body::Matches;
 use crate::names::{self, Case};
-use crate::source::{bare, generated, same_name};
+use crate::source::{bare, same_name};
 use crate::wording;
 
 /// One thing that a kernel captures.
@@ -80,8 +80,8 @@ impl Finder {
         let spelt = |fields: &[Member]| Vec::from_iter(fields.iter().map(names::member));
         let same = |c: &Capture| same_name(&c.root, root) && spelt(&c.fields) == spelt(&fields);
         let position = self.captures.iter().position(same).unwrap_or_else(|| {
-            let made_up = format!("__capture{}", self.captures.len());
-            let made_up = Ident::new(&made_up, generated(root.span()));
+            let made_up = format!("sortie_capture{}", self.captures.len());
+            let made_up = Ident::new(&made_up, root.span());
             self.captures.push(Capture {
                 root: root.clone(),
                 fields,
@@ -93,7 +93,7 @@ impl Finder {
         let capture = &mut self.captures[position];
         capture.host_only &= self.in_host;
         let mut name = capture.name.clone();
-        name.set_span(generated(root.span()));
+        name.set_span(root.span());
         (!plain).then_some(name)
     }
 

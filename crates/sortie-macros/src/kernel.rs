@@ -13,7 +13,7 @@ use syn::{Expr, ExprClosure, Ident, Pat, Token, parse_quote};
 use crate::body::{Body, Header};
 use crate::captures::{self, Capture};
 use crate::item::{Context, Mode, Unsupported};
-use crate::native::BoundPrints;
+use crate::native::{BoundPrints, Regroup};
 use crate::source::{self, bare, generated, hidden};
 
 /// The closure that `kernel!` is given.
@@ -39,6 +39,7 @@ fn list(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
 }
 
 pub fn expand(mut closure: ExprClosure) -> TokenStream {
+    Regroup.visit_expr_closure_mut(&mut closure);
     let captures = captures::find(&mut closure);
     let names = list(captures.iter().map(|Capture { name, .. }| quote!(#name)));
     let (pats, types): (Vec<Pat>, Vec<_>) = (closure.inputs.iter())

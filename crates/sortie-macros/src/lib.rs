@@ -11,30 +11,42 @@ mod source;
 mod wording;
 
 use proc_macro::TokenStream;
-use syn::parse_macro_input;
+use syn::visit_mut::VisitMut;
+use syn::{Ident, Item, parse_macro_input};
 
-/// Makes a function, struct, enum, `impl` or trait usable inside kernels. It stays ordinary Rust
-/// everywhere else.
+use item::Mode;
+
+/// Makes a function, struct, enum, `impl` or trait, or each of those in a module, usable inside
+/// kernels. It stays ordinary Rust everywhere else.
 ///
 /// Write it above any `#[derive]`, so that it sees what is derived.
 ///
 /// `#[device(bounds)]` is for a generic host function whose kernels use a bound such as `T: Add`:
 /// it makes that bound ask for device code too, and changes nothing else.
+///
+/// `#[device(slices)]` is for a trait that slices implement. It cannot then be used as `dyn`.
 #[proc_macro_attribute]
 pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
-    let item = parse_macro_input!(input as syn::Item);
-    let argument = parse_macro_input!(arguments as Option<syn::Ident>);
-    let mode = match argument {
-        None => item::Mode::User,
-        Some(name) if name == "std" => item::Mode::Std,
-        Some(name) if name == "shadow" => item::Mode::Shadow,
-        Some(name) if name == "bounds" => return bounds::expand(item).into(),
-        Some(name) => {
-            let error = source::error(name.span(), "write `#[device]` or `#[device(bounds)]`");
-            return quote::quote!(#error #item).into();
+    let expanded = expand(arguments, input.clone());
+    let with_input = |error: syn::Error| [error.into_compile_error().into(), input];
+    expanded.unwrap_or_else(|error| TokenStream::from_iter(with_input(error)))
+}
+
+fn expand(arguments: TokenStream, input: TokenStream) -> syn::Result<TokenStream> {
+    let (argument, mut item) = (syn::parse::<Option<Ident>>(arguments)?, syn::parse(input)?);
+    native::Regroup.visit_item_mut(&mut item);
+    let expanded = match (argument, item) {
+        (None, item) => item::expand(item, Mode::User),
+        (Some(name), item) if name == "std" => item::expand(item, Mode::Std),
+        (Some(name), item) if name == "shadow" => item::expand(item, Mode::Shadow),
+        (Some(name), item) if name == "bounds" => bounds::expand(item),
+        (Some(name), Item::Trait(item)) if name == "slices" => item::for_slices(item),
+        (Some(name), _) => {
+            let why = "write `#[device]`, `#[device(bounds)]`, or on a trait `#[device(slices)]`";
+            return Err(syn::Error::new(name.span(), why));
         }
     };
-    item::expand(item, mode).into()
+    Ok(expanded.into())
 }
 
 /// Turns a closure into a kernel, which runs on any device.

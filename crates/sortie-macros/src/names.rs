@@ -1,9 +1,11 @@
 //! What a name stands for, as far as its spelling tells.
 
+use std::sync::LazyLock;
+
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, format_ident};
 use syn::ext::IdentExt;
-use syn::{Expr, Ident, Member, Path};
+use syn::{Expr, Ident, Member, Path, Type};
 
 use crate::source::bare;
 
@@ -32,6 +34,20 @@ pub fn case(name: &Ident) -> Case {
 /// The name of a method's shadow. Rustc shows it when there is none, so it says what is missing.
 pub fn shadow(name: &Ident) -> Ident {
     format_ident!("{}__marked_device", name, span = name.span())
+}
+
+/// A second name for the shadow of a [contested](is_contested) method, which no user's trait has.
+pub fn own_shadow(name: &Ident) -> Ident {
+    format_ident!("{}__of_std", name, span = name.span())
+}
+
+/// The name that is the whole of a type.
+pub fn plain(ty: &Type) -> Option<Ident> {
+    match ty {
+        Type::Group(group) => plain(&group.elem),
+        Type::Path(ty) if ty.qself.is_none() => ty.path.get_ident().cloned(),
+        _ => None,
+    }
 }
 
 pub fn last(path: &Path) -> &Ident {
@@ -72,6 +88,17 @@ pub fn is_primitive(name: &Ident) -> bool {
     let types =
         "u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 f16 bf16 bool char str";
     among(name, types)
+}
+
+/// Whether the crate being compiled depends on one of this name.
+pub fn is_crate(name: &Ident) -> bool {
+    static CRATES: LazyLock<String> = LazyLock::new(|| {
+        let arguments = std::env::args_os().zip(std::env::args_os().skip(1));
+        let crates = arguments.filter(|(flag, _)| flag == "--extern");
+        let names = crates.filter_map(|(_, it)| Some(it.to_str()?.split('=').next()?.to_owned()));
+        names.fold("std core".into(), |list, name| list + " " + &name)
+    });
+    among(name, &CRATES)
 }
 
 /// Std's traits that have a mirror.
@@ -124,6 +151,29 @@ pub fn function_argument(method: &Ident, position: usize, count: usize) -> Optio
         _ if among(method, unary) => Some(1),
         _ if among(method, "fold reduce try_fold min_by max_by") => Some(2),
         _ => None,
+    }
+}
+
+const OF_FLOATS: &str = "abs signum min max clamp sqrt cbrt hypot recip mul_add powi powf exp exp2 \
+    ln log log2 log10 sin cos tan sin_cos asin acos atan atan2 sinh cosh tanh floor ceil round \
+    trunc fract copysign rem_euclid is_nan is_finite is_infinite to_bits to_degrees to_radians";
+const OF_INTEGERS: &str = "pow isqrt abs_diff rem_euclid count_ones leading_zeros trailing_zeros \
+    rotate_left rotate_right swap_bytes reverse_bits wrapping_add wrapping_sub wrapping_mul \
+    wrapping_neg checked_add checked_sub checked_mul checked_div saturating_add saturating_sub \
+    saturating_mul overflowing_add overflowing_sub overflowing_mul";
+
+/// Whether numbers have a method of this name that users' traits often have too.
+pub fn is_contested(method: &Ident) -> bool {
+    among(method, OF_FLOATS) || among(method, OF_INTEGERS)
+}
+
+/// Whether a type is surely a number that has this contested method.
+pub fn has_contested(ty: &Ident, method: &Ident) -> bool {
+    match ty.to_string().chars().next().filter(|_| is_primitive(ty)) {
+        Some('f') => among(method, OF_FLOATS) && ty != "f16",
+        Some('i') => among(method, OF_INTEGERS) || among(method, "abs signum"),
+        Some('u') => among(method, OF_INTEGERS),
+        _ => false,
     }
 }
 

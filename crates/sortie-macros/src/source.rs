@@ -6,13 +6,22 @@ use syn::{Attribute, Expr, Ident};
 
 use sortie_tree::At;
 
-/// The line and column at which a span starts.
+/// The line and column at which a span starts, or zeros if it is in a macro's definition.
 pub fn at(span: Span) -> At {
+    if is_expanded(span) {
+        return At::default();
+    }
     let span = span.unwrap();
     At {
         line: span.line() as u32,
         column: span.column() as u32,
     }
+}
+
+/// Whether a macro wrote a token. Stable Rust shows that only through `Debug`.
+fn is_expanded(span: Span) -> bool {
+    let shown = format!("{span:?}");
+    shown.starts_with('#') && !shown.starts_with("#0 ")
 }
 
 /// The span of an expression's first token. `Spanned` would print the whole of a long chain.

@@ -26,7 +26,7 @@ pub struct Local(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Label(pub u32);
 
-/// Where a native panic would point, counted from 1.
+/// Where a native panic would point, counted from 1. Zeros stand for the macro call that made the code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct At {
     /// The line.

@@ -2,6 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 use std::convert::Infallible;
+use std::marker::PhantomData;
 use std::num::{FpCategory, Saturating, TryFromIntError, Wrapping};
 use std::ops::{Range, RangeInclusive};
 
@@ -204,3 +205,24 @@ macro_rules! all_equal {
 }
 
 all_equal!(Infallible, TryFromIntError);
+
+#[device(std)]
+impl<T: ?Sized> PartialEq for PhantomData<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+#[device(std)]
+impl<T: ?Sized> PartialOrd for PhantomData<T> {
+    fn partial_cmp(&self, _: &Self) -> Option<Ordering> {
+        Some(Ordering::Equal)
+    }
+}
+
+#[device(std)]
+impl<T: ?Sized> Ord for PhantomData<T> {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
+}

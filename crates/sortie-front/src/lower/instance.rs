@@ -38,6 +38,7 @@ impl Instance {
     }
 
     pub fn location(&self, at: At) -> Location {
+        let at = if at.line == 0 { self.tree.invoked } else { at };
         Location {
             file: self.tree.file,
             line: at.line,

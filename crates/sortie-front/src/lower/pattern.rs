@@ -263,6 +263,9 @@ impl Lowering {
             }
             Pattern::Tuple(name, all) => {
                 let (variant, count) = self.open(&place, name.as_deref(), mode.fail)?;
+                if all.rest.is_none() && all.before.len() != count {
+                    return self.refuse("in a kernel, write a constant's name in capitals");
+                }
                 let after = (count.saturating_sub(all.after.len())..).zip(&all.after);
                 (all.before.iter().enumerate().chain(after)).try_for_each(|(i, inner)| {
                     let field = self.field(&place, variant, i)?;

@@ -2,12 +2,13 @@
 
 use std::any::type_name;
 use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 
 use super::slot::{Facts, Site, Slot, slot};
 use crate::{Callee, Fact, Tree};
 
 /// A value for code that never runs.
-pub(super) fn never<T>() -> T {
+pub fn never<T>() -> T {
     unreachable!("the copy of a body in a shadow never runs")
 }
 
@@ -72,6 +73,29 @@ slot! {
 
 impl<B: Body> Site for Called<B> {
     const FACTS: Facts = Facts::One(|| Fact::Callee(B::CALLEE));
+}
+
+/// Stands before a receiver, so that method lookup meets a number's own methods first.
+pub struct Own<T: ?Sized>(PhantomData<T>);
+
+impl<T: ?Sized> Own<T> {
+    pub fn of(_: &T) -> Self {
+        never()
+    }
+}
+
+impl<T: ?Sized> Deref for Own<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        never()
+    }
+}
+
+impl<T: ?Sized> DerefMut for Own<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        never()
+    }
 }
 
 /// How the result of a shadow relates to that of the real function.

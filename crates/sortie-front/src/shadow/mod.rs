@@ -48,7 +48,7 @@ mod slot;
 mod std_types;
 
 pub use call::{Associated, Body, Call, Called, Free, Never, Opaque, Same, Shadows, Unmarked};
-pub use call::{callee_of, conjure};
+pub use call::{Own, callee_of, conjure, never};
 pub use forbidden::{DeviceTypesCannotImplementDeref, DeviceTypesCannotImplementDrop};
 pub use form::{Compound, Form, Named, Part};
 pub use operator::{Indexed, Indexing, Operation, ReadOnly, Writable};

@@ -3,6 +3,8 @@
 use std::any::type_name;
 use std::marker::PhantomData;
 
+use sortie_tree::At;
+
 use super::call::{called_by, conjure, never};
 use super::{Named, mirror};
 use crate::{AsConstant, Constant, Fact, Operand, Tree};
@@ -26,6 +28,10 @@ impl Facts {
 }
 
 /// A slot, or a tuple of them.
+#[diagnostic::on_unimplemented(
+    message = "part of this cannot run on a device",
+    label = "another error says which"
+)]
 pub trait Site {
     const FACTS: Facts;
 }
@@ -34,7 +40,7 @@ pub trait Site {
 #[inline]
 pub fn tree<S: Site>(
     syntax: &'static [u8],
-    file: &'static str,
+    (file, line, column): (&'static str, u32, u32),
     increment: fn(u8) -> u8,
     debug_assertions: bool,
     _slots: S,
@@ -42,6 +48,7 @@ pub fn tree<S: Site>(
     Tree {
         syntax,
         file,
+        invoked: At { line, column },
         increment,
         debug_assertions,
         facts: flatten(&S::FACTS),
@@ -124,6 +131,10 @@ slot! {
 }
 
 impl<T> Built<T> {
+    pub fn get(self) -> T {
+        never()
+    }
+
     pub fn is(self, value: T) -> T
     where
         T: Named,
@@ -242,6 +253,7 @@ impl<const N: usize> Site for Skip<N> {
 
 macro_rules! tuples {
     ($($first:ident $($rest:ident)*)?) => {
+        #[diagnostic::do_not_recommend]
         impl<$($first: Site, $($rest: Site),*)?> Site for ($($first, $($rest),*)?) {
             const FACTS: Facts = Facts::Many(&[$($first::FACTS, $($rest::FACTS),*)?]);
         }

@@ -5,7 +5,7 @@ use std::mem;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use sortie_tree::{self as tree, Binding, Pattern};
-use syn::{Attribute, Expr, Item, Pat, Stmt, Type};
+use syn::{Attribute, Expr, Pat, Stmt, Type};
 
 use super::{Body, Out, nest, out};
 use crate::{item, names, source};
@@ -119,7 +119,7 @@ impl Body<'_> {
     fn statement(&mut self, stmt: &Stmt) -> (Option<tree::Stmt>, TokenStream) {
         match stmt {
             Stmt::Local(local) => self.local(local),
-            Stmt::Item(item) => (None, self.nested(item)),
+            Stmt::Item(item) => (None, item::inner(item)),
             _ => {
                 let Out { tree, code } = self.value_of(stmt);
                 // Without a semicolon the value is `()`, which may be all that tells its type.
@@ -137,7 +137,7 @@ impl Body<'_> {
             if matches!(*typed.ty, Type::Reference(_) | Type::Path(_) | Type::Group(_))
                 && !matches!(&*typed.ty, Type::Path(ty) if names::is_primitive(names::last(&ty.path)))
                 && !names::mentions(&typed.pat, &|name| name == "ref"));
-        let mut code = local.pat.to_token_stream();
+        let mut code = TokenStream::new();
         let (mut value, mut otherwise) = (None, None);
         if let Some(init) = &local.init {
             let init_out = match coerces {
@@ -153,24 +153,12 @@ impl Body<'_> {
                 otherwise = Some(tree);
             }
         }
-        let pattern = self.pattern(&local.pat);
-        let stmt = tree::Stmt::Let(pattern, value, otherwise);
-        (Some(stmt), quote!(let #code;))
-    }
-
-    /// An item in a body is device code, marked or not.
-    fn nested(&mut self, item: &Item) -> TokenStream {
-        let mut item = item.clone();
-        let attrs = match &mut item {
-            Item::Fn(item) => &mut item.attrs,
-            Item::Struct(item) => &mut item.attrs,
-            Item::Enum(item) => &mut item.attrs,
-            Item::Impl(item) => &mut item.attrs,
-            Item::Trait(item) => &mut item.attrs,
-            _ => return item.into_token_stream(),
+        let (pattern, pat) = match otherwise {
+            Some(_) => self.refutable(&local.pat),
+            None => (self.pattern(&local.pat), local.pat.to_token_stream()),
         };
-        attrs.retain(|attr| names::last(attr.path()) != "device");
-        item::expand(item, item::Mode::User)
+        let stmt = tree::Stmt::Let(pattern, value, otherwise);
+        (Some(stmt), quote!(let #pat #code;))
     }
 }
 

@@ -35,7 +35,13 @@ impl Body<'_> {
             let (args, code) = self.list(&call.args, Self::coerced);
             let fields = args.into_iter().enumerate();
             let fields = fields.map(|(position, value)| (position.to_string(), value));
-            self.construct(name, fields.collect(), None, quote!(#path(#code)))
+            let mut built = self.construct(name, fields.collect(), None, quote!(#path(#code)));
+            if !names::among(name, "Some Ok Err Self") && path.qself.is_none() {
+                // Only a constructor can be a pattern, so this refuses a function of such a name.
+                let (slot, code) = (self.slots.names.last(), built.code);
+                built.code = quote!(({ if let #path(..) = #slot.get() {} #code }));
+            }
+            built
         } else if names::among(name, "size_of align_of") && is_free(path) && call.args.is_empty() {
             self.constant(call)
         } else {
@@ -82,6 +88,10 @@ impl Body<'_> {
         args.insert(0, tree);
         let (slot, fact) = self.slot("Called", call.method.span());
         let (shadow, types) = (names::shadow(&call.method), &call.turbofish);
+        let code = match names::is_contested(&call.method) && !self.context.is_std() {
+            true => quote_spanned!(slot.span()=> __s::Own::of(&(#code))),
+            false => code,
+        };
         let code = quote_spanned!(slot.span()=> #code.#shadow #types(#args_code).called(#slot));
         out(Tree::Method(fact, args, at(call.method.span())), code)
     }

@@ -52,7 +52,7 @@ impl Body<'_> {
                 return refuse(cfg.span(), "on a device, only statements can have `#[cfg]`");
             }
             self.scoped(|this| {
-                let (pattern, pat) = (this.pattern(&arm.pat), &arm.pat);
+                let (pattern, pat) = this.refutable(&arm.pat);
                 let (word, guard) = arm.guard.as_ref().map(|(w, e)| (w, &**e)).unzip();
                 let (guard, guard_code) = this.optional(guard);
                 let Out { tree: body, code } = this.element(&arm.body);

@@ -52,8 +52,9 @@ impl Body<'_> {
             Expr::If(e) => self.branch(e),
             Expr::Index(e) => self.index(e, from()),
             Expr::Let(e) => {
-                let (Out { tree, code }, word, pat) = (self.expr(&e.expr), e.let_token, &e.pat);
-                let tree = Tree::Let(Box::new(self.pattern(pat)), Box::new(tree));
+                let (Out { tree, code }, word) = (self.expr(&e.expr), e.let_token);
+                let (pattern, pat) = self.refutable(&e.pat);
+                let tree = Tree::Let(Box::new(pattern), Box::new(tree));
                 return out(tree, quote!(#word #pat = #code));
             }
             Expr::Loop(e) => self.repeat(&e.label, None, &e.body),

@@ -81,6 +81,8 @@ pub struct Body<'a> {
     names: u32,
     /// Whether this is inside `unsafe`.
     is_unsafe: bool,
+    /// Whether this is inside a pattern that can fail.
+    is_refutable: bool,
 }
 
 impl<'a> Body<'a> {
@@ -92,6 +94,7 @@ impl<'a> Body<'a> {
             facts: 0,
             names: 0,
             is_unsafe,
+            is_refutable: false,
         }
     }
 
@@ -152,7 +155,7 @@ impl<'a> Body<'a> {
             code,
         };
         let bytes = Literal::byte_string(&function.to_bytes());
-        let (result, group) = (given.last(), hidden("__group"));
+        let (result, group, place) = (given.last(), hidden("__group"), hidden("__place"));
         let (declare, slots) = (self.slots.declare(), nest(&self.slots.names));
         let all = nest(&[given, std::slice::from_ref(&group)].concat());
         quote! {{
@@ -165,7 +168,8 @@ impl<'a> Body<'a> {
                 #group.fill(#slots);
                 #body
             });
-            __s::tree(#bytes, ::core::file!(), |x| x + 1, ::core::cfg!(debug_assertions), #all)
+            let #place = (::core::file!(), ::core::line!(), ::core::column!());
+            __s::tree(#bytes, #place, |x| x + 1, ::core::cfg!(debug_assertions), #all)
         }}
     }
 }

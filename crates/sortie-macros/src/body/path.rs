@@ -49,6 +49,19 @@ impl Body<'_> {
         associated && !variant && self.context.is_generic(path)
     }
 
+    /// The name of the type that a path's last segment belongs to, if it has a plain one.
+    fn owner(&self, path: &ExprPath) -> Option<Ident> {
+        let owner = match &path.qself {
+            Some(qself) if qself.position == 0 => names::plain(&qself.ty),
+            Some(_) => None,
+            None => names::qualifier(&path.path).cloned(),
+        }?;
+        match owner == "Self" {
+            true => self.context.self_name.clone(),
+            false => Some(owner),
+        }
+    }
+
     /// The shadow of the function or constant at a path.
     pub(super) fn shadow_path(&self, path: &ExprPath) -> TokenStream {
         if is_free(path) {
@@ -57,7 +70,10 @@ impl Body<'_> {
         let mut segments = Vec::from_iter(path.path.segments.iter().cloned());
         let mut last = segments.pop().expect("a path has a segment");
         let name = last.ident.clone();
-        last.ident = names::shadow(&name);
+        last.ident = match self.owner(path) {
+            Some(owner) if names::has_contested(&owner, &name) => names::own_shadow(&name),
+            _ => names::shadow(&name),
+        };
         let colons = path.path.leading_colon;
         let owner = match segments.last() {
             Some(owner) if names::is_std(&path.path, segments.len(), MIRRORED) => {
@@ -103,6 +119,10 @@ fn free_shadow(path: &Path) -> TokenStream {
     let last = path.segments.last_mut().expect("a path has a segment");
     let arguments = std::mem::replace(&mut last.arguments, PathArguments::None);
     let (name, span) = (last.ident.clone(), generated(last.ident.span()));
+    // Rustc finds the import of such a name ambiguous.
+    if path.get_ident().is_some_and(names::is_crate) {
+        return quote_spanned!(span=> #name::device #arguments);
+    }
     let fallback = match names::std_module(&path) {
         Some(module) => {
             let module = source::hidden(module);

@@ -1,9 +1,11 @@
 //! Patterns. They stay as written in the never-run copy; only their constants need slots.
 
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use sortie_tree::{Binding, Expr as Tree, Local, Pattern, Sequence};
 use syn::spanned::Spanned;
-use syn::{Expr, Ident, Pat, Path, RangeLimits};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Ident, Pat, PatIdent, Path, RangeLimits, parse_quote};
 
 use super::{Body, expr::literal, refuse, scope};
 use crate::names::{self, Case};
@@ -13,6 +15,21 @@ impl Body<'_> {
     /// Translates a pattern, and brings its names into scope.
     pub fn pattern(&mut self, pat: &Pat) -> Pattern {
         self.subpattern(pat, self.scope.bindings.len())
+    }
+
+    /// The same for a pattern that can fail, with its never-run copy.
+    pub fn refutable(&mut self, pat: &Pat) -> (Pattern, TokenStream) {
+        self.is_refutable = true;
+        let (pattern, mut copy) = (self.pattern(pat), pat.clone());
+        self.is_refutable = false;
+        OnlyBindings.visit_pat_mut(&mut copy);
+        (pattern, copy.into_token_stream())
+    }
+
+    /// Whether a name in a pattern stands for a constant or a variant.
+    fn is_value(&self, pat: &PatIdent) -> bool {
+        let case = names::case(&pat.ident);
+        is_plain(pat) && (case == Case::Camel || (case == Case::Capitals && self.is_refutable))
     }
 
     /// The local for a name. The bindings from `first` on are of this same pattern.
@@ -30,7 +47,7 @@ impl Body<'_> {
 
     fn subpattern(&mut self, pat: &Pat, first: usize) -> Pattern {
         match pat {
-            Pat::Ident(pat) if names::case(&pat.ident) != Case::Lower && is_plain(pat) => {
+            Pat::Ident(pat) if self.is_value(pat) => {
                 let path = Path::from(pat.ident.clone());
                 self.path_pattern(&path, &path)
             }
@@ -100,10 +117,9 @@ impl Body<'_> {
 
     fn path_pattern(&mut self, path: &Path, whole: &impl ToTokens) -> Pattern {
         let name = names::last(path);
-        let letter = name.to_string().len() == 1
-            && names::qualifier(path).is_some_and(|owner| names::case(owner) != Case::Lower);
-        match names::case(name) == Case::Camel || letter {
-            true => Pattern::Struct(name.to_string(), Vec::new()),
+        // A constant in a pattern cannot depend on a type parameter.
+        match names::case(name) == Case::Camel || self.context.is_generic(whole) {
+            true => Pattern::Tuple(Some(name.to_string()), self.sequence([], 0)),
             false => Pattern::Constant(self.detached_constant(whole)),
         }
     }
@@ -123,7 +139,26 @@ impl Body<'_> {
     }
 }
 
-fn is_plain(pat: &syn::PatIdent) -> bool {
+/// Writes `name @ _`, which rustc refuses if a lower-case name is that of a constant or a variant.
+struct OnlyBindings;
+
+impl VisitMut for OnlyBindings {
+    fn visit_field_pat_mut(&mut self, field: &mut syn::FieldPat) {
+        // The short form always binds.
+        if field.colon_token.is_some() {
+            self.visit_pat_mut(&mut field.pat);
+        }
+    }
+
+    fn visit_pat_ident_mut(&mut self, pat: &mut PatIdent) {
+        visit_mut::visit_pat_ident_mut(self, pat);
+        if is_plain(pat) && names::case(&pat.ident) == Case::Lower {
+            pat.subpat = Some((Default::default(), Box::new(parse_quote!(_))));
+        }
+    }
+}
+
+fn is_plain(pat: &PatIdent) -> bool {
     pat.by_ref.is_none() && pat.mutability.is_none() && pat.subpat.is_none()
 }
 

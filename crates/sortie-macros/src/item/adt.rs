@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{Data, DeriveInput, Fields, Generics, Ident, ItemType, Member, Type, parse_quote};
 
-use super::{Mode, Unsupported, derive};
+use super::{Mode, Unsupported, derive, hiding};
 use crate::names;
 use crate::source::{self, hidden};
 
@@ -120,7 +120,14 @@ pub fn expand(item: DeriveInput, mode: Mode) -> TokenStream {
     let impls = compound.impls(quote!(Some(<Self as __s::Named>::ADT)));
     let (mirrors, ty) = (derive::mirrors(&compound, &derives), &compound.ty);
     let forbidden = native.map(|_| {
+        let derived = ["Default", "PartialEq", "PartialOrd", "Ord"].into_iter();
+        let derived = derived.filter(|name| derives(name));
+        let methods = derived.flat_map(|by| hiding::provided(&Ident::new(by, name.span())));
+        let hiding = hiding::check(&item.generics, ty, methods.collect());
+        let mark = hiding::mark();
         quote! {
+            #hiding
+            impl #generics #ty #clause { #mark }
             impl #generics __s::DeviceTypesCannotImplementDrop for #ty #clause {}
             impl #generics __s::DeviceTypesCannotImplementDeref for #ty #clause {}
         }

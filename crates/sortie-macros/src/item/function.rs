@@ -11,12 +11,18 @@ use syn::{Attribute, Block, Expr, FnArg, Ident, ItemFn, ReturnType, Signature, T
 use super::{Context, Mode, beside};
 use crate::body::{Body, Header};
 use crate::bounds::AddMirrors;
+use crate::names::Case;
 use crate::source::{self, hidden};
 use crate::{names, native};
 
 /// A free function's shadow goes in a type of the same name, which follows it through any `use`.
 pub fn free(mut item: ItemFn, mode: Mode) -> TokenStream {
     let (attrs, vis, name) = (beside(&item.attrs), &item.vis, &item.sig.ident);
+    if names::case(name) != Case::Lower {
+        let why = "a device takes such a name for a constructor: write it in lower case";
+        let error = source::error(name.span(), why);
+        return quote!(#error #item);
+    }
     let mut signature = signature(&item.sig);
     signature.ident = Ident::new("device", name.span());
     if names::mentions(&item.sig.output, &|word| word == "impl") {
@@ -49,7 +55,7 @@ pub fn adjust(attrs: &mut Vec<Attribute>, block: &mut Block) {
     native::BoundPrints.visit_block_mut(block);
 }
 
-fn parameter(position: usize) -> Ident {
+pub fn parameter(position: usize) -> Ident {
     hidden(&format!("__parameter{position}"))
 }
 
@@ -144,6 +150,8 @@ pub fn body(outer: &Context, attrs: &[Attribute], real: &Signature, block: &Bloc
     let errors = errors.0;
     quote! {{
         #errors
+        // Only its type is ever used, and rustc checks no lifetimes after this.
+        loop {}
         let (#(#slots,)*) = (
             #(::sortie::__private::Slot::of(&#values),)*
             ::sortie::__private::Slot::NEW,

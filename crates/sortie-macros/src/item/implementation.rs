@@ -6,9 +6,9 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{ImplItem, ItemImpl, Path, Signature, Type, Visibility, parse_quote};
+use syn::{Ident, ImplItem, ItemImpl, Path, Signature, Type, Visibility, parse_quote};
 
-use super::{Context, Mode, beside, function, take_native, traits};
+use super::{Context, Mode, beside, function, hiding, take_native, traits};
 use crate::bounds::{self, AddMirrors};
 use crate::names::{self, HOST_ONLY, MIRRORED};
 use crate::source;
@@ -30,6 +30,7 @@ impl ToTokens for Shadow {
 
 pub fn expand(mut item: ItemImpl, mode: Mode) -> TokenStream {
     let is = |path: &Path, list| names::is_std(path, path.segments.len(), list);
+    let hiding = (mode == Mode::User).then(|| hiding(&item));
     let shadows = match item.trait_.clone().map(|(_, path, _)| path) {
         None if mode == Mode::Std => extension(&mut item),
         None => inherent(&mut item, mode),
@@ -41,13 +42,35 @@ pub fn expand(mut item: ItemImpl, mode: Mode) -> TokenStream {
         }
         Some(path) if is(&path, "Clone") && mode == Mode::User => written_clone(&item),
         Some(path) if is(&path, MIRRORED) => mirror(&mut item, &path, mode),
-        Some(_) => return of_device_trait(item, mode),
+        Some(_) => {
+            let item = of_device_trait(item, mode);
+            return quote!(#item #hiding);
+        }
     };
     if mode != Mode::User {
         return shadows;
     }
     adjust(&mut item);
-    quote!(#item #shadows)
+    quote!(#item #shadows #hiding)
+}
+
+fn hiding(item: &ItemImpl) -> TokenStream {
+    let path = item.trait_.as_ref().map(|(_, path, _)| path);
+    let Some(path) = path.filter(|path| !names::is_std(path, path.segments.len(), HOST_ONLY))
+    else {
+        return quote!();
+    };
+    let mut methods = hiding::provided(names::last(path));
+    for member in &item.items {
+        // Nothing would tell the arguments of a generic method.
+        if let ImplItem::Fn(method) = member
+            && method.sig.generics.params.is_empty()
+            && !names::mentions(&method.sig.inputs, &|word| word == "impl")
+        {
+            methods.push(method.sig.ident.clone());
+        }
+    }
+    hiding::check(&item.generics, &item.self_ty, methods)
 }
 
 fn adjust(item: &mut ItemImpl) {
@@ -146,10 +169,50 @@ fn extension(item: &mut ItemImpl) -> TokenStream {
     });
     let declarations = TokenStream::from_iter(declarations);
     let (generics, arguments, clause) = item.generics.split_for_impl();
+    let contested = contested(item, &name);
     quote! {
         #attrs pub trait #name #generics #clause { #declarations }
         #attrs impl #generics #name #arguments for #ty #clause { #(#shadows)* #others }
+        #contested
     }
+}
+
+/// A number's own method comes before a trait's, but their shadows are both in traits. So the first
+/// is offered again in two ways that a user's trait cannot match: on `Own`, and under another name.
+fn contested(item: &ItemImpl, holder: &Ident) -> TokenStream {
+    let is_number = |bound: &Ident| names::among(bound, "Int Signed Unsigned Float Half");
+    let (attrs, ty) = (beside(&item.attrs), &item.self_ty);
+    if names::plain(ty).is_none() || !names::mentions(&item.generics, &is_number) {
+        return quote!();
+    }
+    let (generics, arguments, clause) = item.generics.split_for_impl();
+    let methods = item.items.iter().filter_map(|member| match member {
+        ImplItem::Fn(method) if names::is_contested(&method.sig.ident) => Some(&method.sig),
+        _ => None,
+    });
+    let methods = methods.map(|real| {
+        let mut shadow = function::signature(real);
+        ReplaceSelf(ty).visit_signature_mut(&mut shadow);
+        let rest = (1..shadow.inputs.len()).map(function::parameter);
+        let (name, receiver) = (&shadow.ident, quote!(::sortie::__private::never()));
+        let body = quote!({ <#ty as #holder #arguments>::#name(#receiver, #(#rest),*) });
+        let mut renamed = shadow.clone();
+        renamed.ident = names::own_shadow(&real.ident);
+        (quote!(#shadow #body), quote!(#renamed #body))
+    });
+    let (wrapped, renamed): (TokenStream, TokenStream) = methods.unzip();
+    let owners = [
+        ("Own", wrapped, quote!(::sortie::__private::Own<#ty>)),
+        ("Renamed", renamed, quote!(#ty)),
+    ];
+    let traits = owners.map(|(suffix, methods, owner)| {
+        let name = format_ident!("{holder}{suffix}");
+        quote! {
+            #attrs pub trait #name #generics: Sized #clause { #methods }
+            #attrs impl #generics #name #arguments for #owner #clause {}
+        }
+    });
+    quote!(#(#traits)*)
 }
 
 /// Spells `Self` out, for a trait in which it would be any type at all.
@@ -218,7 +281,8 @@ fn of_device_trait(mut item: ItemImpl, mode: Mode) -> TokenStream {
     let mut more = quote!(#(#shadows)* #others);
     if mode == Mode::User {
         let marker = traits::marker();
-        more.extend(quote!(#marker {}));
+        let slices = matches!(*item.self_ty, Type::Slice(_)).then(traits::slices_marker);
+        more.extend(quote!(#marker {} #slices));
         adjust(&mut item);
     } else {
         item.items.retain(|m| matches!(m, ImplItem::Type(_)));

@@ -3,6 +3,7 @@
 mod adt;
 mod derive;
 mod function;
+mod hiding;
 mod implementation;
 mod traits;
 
@@ -31,6 +32,8 @@ pub enum Mode {
 pub struct Context {
     pub mode: Mode,
     pub in_trait: bool,
+    /// What `Self` stands for, if that is one name.
+    pub self_name: Option<Ident>,
     /// The type parameters in scope, and `Self` if it depends on one.
     generics: Vec<Ident>,
 }
@@ -40,6 +43,7 @@ impl Context {
         Self {
             mode,
             in_trait: false,
+            self_name: None,
             generics: Vec::new(),
         }
     }
@@ -56,6 +60,7 @@ impl Context {
     fn inside(mode: Mode, generics: &Generics, self_ty: Option<&Type>) -> Self {
         let mut inner = Self::new(mode).with(generics);
         inner.in_trait = self_ty.is_none();
+        inner.self_name = self_ty.and_then(names::plain);
         if self_ty.is_none_or(|ty| inner.is_generic(ty)) {
             inner.generics.push(source::hidden("Self"));
         }
@@ -76,18 +81,50 @@ pub fn expand(item: Item, mode: Mode) -> TokenStream {
     match item {
         Item::Fn(item) => function::free(item, mode),
         Item::Impl(item) => implementation::expand(item, mode),
-        Item::Trait(item) => traits::expand(item, mode),
+        Item::Trait(item) => traits::expand(item, mode, mode == Mode::User),
         Item::Struct(item) => adt::expand(item.into(), mode),
         Item::Enum(item) => adt::expand(item.into(), mode),
         Item::Type(item) if mode == Mode::Std => adt::tuple(&item),
+        Item::Mod(mut module) if module.content.is_some() => {
+            for item in module.content.iter_mut().flat_map(|(_, items)| items) {
+                *item = Item::Verbatim(inner(item));
+            }
+            module.into_token_stream()
+        }
         // Kernels can use these as they are.
         Item::Const(_) | Item::Static(_) | Item::Type(_) => item.into_token_stream(),
         _ => {
-            let why = "`#[device]` goes on a function, a struct, an enum, an `impl` or a trait";
+            let why = "`#[device]` goes on a function, a struct, an enum, an `impl`, a trait, or a \
+                       module with its items in braces";
             let error = source::error(item.span(), why);
             quote!(#error #item)
         }
     }
+}
+
+/// `#[device(slices)]`.
+pub fn for_slices(item: syn::ItemTrait) -> TokenStream {
+    traits::expand(item, Mode::User, false)
+}
+
+/// An item inside a marked function or module is device code, marked or not.
+pub fn inner(item: &Item) -> TokenStream {
+    let mut item = item.clone();
+    let attrs = match &mut item {
+        Item::Fn(item) => &mut item.attrs,
+        Item::Struct(item) => &mut item.attrs,
+        Item::Enum(item) => &mut item.attrs,
+        Item::Impl(item) => &mut item.attrs,
+        Item::Trait(item) => &mut item.attrs,
+        _ => return item.into_token_stream(),
+    };
+    if attrs
+        .iter()
+        .any(|attr| names::last(attr.path()) == "device")
+    {
+        return item.into_token_stream();
+    }
+    expand(item, Mode::User)
 }
 
 /// The attributes of what is generated beside an item that has these.

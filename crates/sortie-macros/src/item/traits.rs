@@ -14,10 +14,17 @@ use crate::source;
 /// this item too, and rustc shows its name.
 pub fn marker() -> TokenStream {
     let attrs = beside(&[]);
-    quote!(#attrs fn mark_this_impl_with_device() where Self: Sized)
+    quote!(#attrs fn mark_this_impl_with_device() where for<'__any> Self: Sized)
 }
 
-pub fn expand(mut item: ItemTrait, mode: Mode) -> TokenStream {
+/// An impl for slices has this item, so rustc shows its name if the trait needs `Self: Sized`.
+pub fn slices_marker() -> TokenStream {
+    let attrs = beside(&[]);
+    quote!(#attrs fn mark_the_trait_with_device_slices() where for<'__any> Self: Sized {})
+}
+
+/// `keep_dyn` asks that a trait that can be used as `dyn` on the host stay so.
+pub fn expand(mut item: ItemTrait, mode: Mode, keep_dyn: bool) -> TokenStream {
     let is_mirror = names::among(&item.ident, MIRRORED);
     if is_mirror && mode == Mode::User {
         let why = "a device takes a trait of this name for std's: rename it";
@@ -39,7 +46,7 @@ pub fn expand(mut item: ItemTrait, mode: Mode) -> TokenStream {
         AddMirrors.visit_generics_mut(&mut item.generics);
     }
     let context = Context::inside(mode, &item.generics, None);
-    let sized = mode == Mode::User && item.items.iter().all(allows_dyn);
+    let sized = keep_dyn && item.items.iter().all(allows_dyn);
     let shadow = |attrs: &[Attribute], real: &Signature, block: Option<&Block>| {
         let mut signature = function::signature(real);
         if sized {
@@ -86,7 +93,8 @@ pub fn expand(mut item: ItemTrait, mode: Mode) -> TokenStream {
     if mode == Mode::User {
         let (marker, needed) = (marker(), !members.is_empty());
         let end = if needed { quote!(;) } else { quote!({}) };
-        members.push(TraitItem::Verbatim(quote!(#marker #end)));
+        let slices = (!sized || !needed).then(slices_marker);
+        members.push(TraitItem::Verbatim(quote!(#marker #end #slices)));
     }
     item.items = members;
     item.into_token_stream()
