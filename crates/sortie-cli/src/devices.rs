@@ -58,6 +58,7 @@ fn object(info: &Info, best: bool) -> Value {
         "subgroup": info.subgroup,
         "shared_bytes": info.shared_bytes,
         "features": features(info),
+        "languages": Vec::from_iter(info.languages.iter().map(ToString::to_string)),
         "caveats": info.caveats,
     })
 }

@@ -1,11 +1,13 @@
 //! The `sortie` command.
 
 mod devices;
+mod run;
+mod source;
 
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Runs ordinary Rust on any GPU or CPU
 #[derive(Parser)]
@@ -13,12 +15,28 @@ use clap::Parser;
 enum Command {
     /// List the devices, with their memory, limits and features
     Devices(devices::Options),
+    /// Print the signature of each kernel in an OpenCL C, CUDA C or PTX file
+    Inspect(source::Options),
+    /// Run a kernel of an OpenCL C, CUDA C or PTX file on NumPy files, and time it
+    Run(run::Options),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn completions(shell: clap_complete::Shell, out: &mut dyn Write) -> anyhow::Result<()> {
+    // The generator would panic at a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "sortie", &mut script);
+    Ok(out.write_all(&script)?)
 }
 
 fn main() -> ExitCode {
     let out = &mut io::stdout();
     let result = match Command::parse() {
         Command::Devices(options) => devices::list(&options, out),
+        Command::Inspect(options) => source::inspect(&options, out),
+        Command::Run(options) => run::run(&options, out),
+        Command::Completions { shell } => completions(shell, out),
     };
     let reader_left = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;
     match result {

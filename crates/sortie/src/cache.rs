@@ -13,7 +13,7 @@ use std::{io, process};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::settings::SETTINGS;
-use crate::{Result, log};
+use crate::{Result, log, profile};
 
 const EXTENSION: &str = "kernel";
 /// The most bytes in the folder. The entries that were used longest ago go first.
@@ -39,22 +39,22 @@ impl Cache {
     }
 
     /// What `load` makes of the binary for `key`. If there is none, or `load` refuses it, what
-    /// `build` gives, whose binary is stored.
+    /// `build` gives, whose binary is stored if it has a key.
     pub fn get<T>(
         &self,
         name: &str,
-        key: &[&[u8]],
+        key: Option<&[&[u8]]>,
         load: impl FnOnce(&[u8]) -> Result<T>,
         build: impl FnOnce() -> Result<(T, Vec<u8>)>,
     ) -> Result<T> {
-        let path = self.path(key);
+        let path = key.and_then(|key| self.path(key));
         let binary = path.as_deref().and_then(read);
         if let Some(Ok(loaded)) = binary.as_deref().map(load) {
             log::note(format_args!("found {name} in the cache"));
             return Ok(loaded);
         }
         let start = Instant::now();
-        let (built, binary) = build()?;
+        let (built, binary) = profile::on_host("compile", name, build)?;
         log::note(format_args!("compiled {name} in {:.0?}", start.elapsed()));
         if let Some(Err(error)) = path.map(|path| self.store(&path, &binary)) {
             log::note(format_args!("cannot keep {name} in the cache: {error}"));
@@ -131,7 +131,7 @@ mod tests {
         let key = Vec::from_iter(key.iter().map(|part| part.as_bytes()));
         let load = |binary: &[u8]| Ok((binary.to_vec(), false));
         let build = || Ok(((binary.clone(), true), binary.clone()));
-        let got = cache.get("test", &key, load, build).unwrap();
+        let got = cache.get("test", Some(&key), load, build).unwrap();
         assert_eq!(got.0, binary);
         got
     }
@@ -163,7 +163,7 @@ mod tests {
             assert!(!get(&cache, &["key"]).1);
         }
         let refuse = |_: &[u8]| Err(Error::InvalidArgument("stale".into()));
-        let got = cache.get("test", &[b"key"], refuse, || Ok((7, Vec::new())));
+        let got = cache.get("test", Some(&[b"key"]), refuse, || Ok((7, Vec::new())));
         assert_eq!(got, Ok(7));
     }
 

@@ -98,6 +98,14 @@ pub enum Error {
     /// An argument that makes no sense, such as a chunk size of zero.
     #[error("{0}")]
     InvalidArgument(String),
+    /// A foreign kernel was not found, or was given arguments or a range that do not fit it.
+    #[error("kernel `{kernel}`: {problem}")]
+    Kernel {
+        /// The kernel's name, with its parameters where they help.
+        kernel: String,
+        /// What was wrong.
+        problem: String,
+    },
     /// A driver's compiler rejected a source.
     #[error("`{name}` did not build:\n{log}")]
     Build {

@@ -13,7 +13,7 @@ use crate::backend::{self, Entry};
 pub use crate::buffer::Region;
 use crate::device::Card;
 use crate::settings::SETTINGS;
-use crate::{Device, Error, Fault, Result, log};
+use crate::{Device, Error, Fault, Result, log, profile};
 
 /// What a launch does to a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,7 +99,8 @@ impl Device {
             backend::check_cuda(&kernel)?;
         }
         let name = kernel.name.clone();
-        let program = Program::new(kernel, &card.target).map_err(|reason| Error::Refused {
+        let program = profile::on_host("compile", &name, || Program::new(kernel, &card.target));
+        let program = program.map_err(|reason| Error::Refused {
             kernel: name,
             device: self.name().into(),
             reason,
@@ -163,7 +164,7 @@ impl Device {
         run: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
         self.queue().before_native(bindings)?;
-        let result = run();
+        let result = profile::native(run);
         crate::queue::after_native(bindings, result.as_ref().err());
         result
     }

@@ -10,10 +10,10 @@ use sortie_ir::{Dialect, Program};
 use crate::Device;
 use crate::settings::SETTINGS;
 
-/// Whether `SORTIE_LOG` is set.
+/// Whether launches should be announced: `SORTIE_LOG` or `SORTIE_PROFILE` is set.
 #[inline]
 pub fn enabled() -> bool {
-    SETTINGS.log
+    SETTINGS.log || SETTINGS.profile.is_some()
 }
 
 /// Shows a launch, if `SORTIE_LOG` is set. `arguments` gives the name and value of each.
@@ -24,7 +24,10 @@ pub fn launch(
     count: u64,
     arguments: impl FnOnce() -> Vec<(String, String)>,
 ) {
-    if enabled() {
+    if SETTINGS.profile.is_some() && device.runs_native() {
+        crate::profile::announce(kernel);
+    }
+    if SETTINGS.log {
         show_launch(device.name(), kernel, count, &arguments());
     }
 }
@@ -40,7 +43,7 @@ fn show_launch(device: &str, kernel: &str, count: u64, arguments: &[(String, Str
 
 /// Shows one line, if `SORTIE_LOG` is set.
 pub(crate) fn note(line: Arguments) {
-    if enabled() {
+    if SETTINGS.log {
         eprintln!("sortie: {line}");
     }
 }

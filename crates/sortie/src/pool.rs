@@ -33,12 +33,15 @@ struct Blocks {
     idle: usize,
     in_use: usize,
     queues: usize,
+    /// The recorders that hold work back from the driver, which would free its memory too soon.
+    frozen: usize,
 }
 
 impl Blocks {
     /// Frees blocks, the largest first, until at most `keep` bytes are idle.
     fn trim(&mut self, backend: &dyn Backend, keep: usize) {
         while self.idle > keep
+            && self.frozen == 0
             && let Some((bytes, list)) = self.free.pop_last()
         {
             for (base, _) in list {
@@ -120,6 +123,12 @@ impl Pool {
 
     pub fn available(&self) -> usize {
         self.capacity.saturating_sub(self.blocks.lock().in_use)
+    }
+
+    /// Stops giving memory back to the driver, or undoes one such call.
+    pub fn freeze(&self, frozen: bool) {
+        let count = &mut self.blocks.lock().frozen;
+        *count = if frozen { *count + 1 } else { *count - 1 };
     }
 
     pub fn queue_opened(&self) {

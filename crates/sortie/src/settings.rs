@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 pub(crate) struct Settings {
     pub log: bool,
     pub dump: Option<PathBuf>,
+    pub profile: Option<PathBuf>,
     pub cache: Option<PathBuf>,
     pub check_cuda: bool,
     pub memory: Option<usize>,
@@ -16,6 +17,7 @@ pub(crate) struct Settings {
 pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     log: switch("SORTIE_LOG"),
     dump: path("SORTIE_DUMP"),
+    profile: path("SORTIE_PROFILE"),
     cache: match path("SORTIE_CACHE") {
         Some(folder) => (folder.as_os_str() != "off").then_some(folder),
         None => dirs::cache_dir().map(|folder| folder.join("sortie")),

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use sortie_ir::{Program, Target};
 
 use super::threads::{CORES, prefer_large_pages, spread};
-use super::{ALIGN, Backend, Dispatch, Download, Entry, Found, Place, Stream};
-use crate::{Info, Kind, Result};
+use super::{ALIGN, Backend, Dispatch, Download, Entry, Found, Place, Stream, Work};
+use crate::{Info, Kind, Result, raw};
 
 /// The bytes that a thread copies at a time, and the fewest that are worth a thread.
 const PIECE: usize = 2 << 20;
@@ -92,6 +92,10 @@ impl Backend for Host {
     fn stream(&'static self) -> Result<Box<dyn Stream>> {
         Ok(Box::new(*self))
     }
+
+    fn check_adopted(&self, base: usize, _: usize) -> Result<()> {
+        super::check_address(base)
+    }
 }
 
 impl Stream for Host {
@@ -108,6 +112,16 @@ impl Stream for Host {
         })
     }
 
+    fn max_groups(&self, _: u32) -> u64 {
+        u64::from(u32::MAX >> 1)
+    }
+
+    fn raw(&self) -> Result<raw::Queue> {
+        Ok(raw::Queue::Host)
+    }
+}
+
+impl Work for Host {
     unsafe fn copy(&mut self, to: Place, from: Place, bytes: usize) -> Result<()> {
         spread(bytes, PIECE, SHARE, &|piece| {
             let [to, from] = [to, from].map(|place| place.add(piece.start).address() as *mut u8);
@@ -142,9 +156,5 @@ impl Stream for Host {
             unsafe { program.interpret(groups, &buffers, status, dispatch.block) }
         });
         Ok(())
-    }
-
-    fn max_groups(&self, _: u32) -> u64 {
-        u64::from(u32::MAX >> 1)
     }
 }

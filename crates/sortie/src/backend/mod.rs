@@ -9,10 +9,12 @@ pub(crate) mod threads;
 use std::any::Any;
 use std::ffi::CString;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use sortie_ir::{Program, Target};
 
-use crate::{Error, Info, Result};
+use crate::foreign::{Bytes, Extent, Limits, Signature, Source};
+use crate::{Error, Info, Result, raw};
 
 /// Looks for a family's devices, or says why there are none.
 pub(crate) type Discover = fn() -> Result<Vec<Found>, String>;
@@ -22,7 +24,7 @@ pub(crate) const FAMILIES: [(&str, Discover); 2] =
     [("cuda", cuda::discover), ("opencl", opencl::discover)];
 
 pub(crate) use cpu::{closed, found as host};
-pub(crate) use cuda::check_source as check_cuda;
+pub(crate) use cuda::{check_source as check_cuda, signatures_without_device};
 
 /// The devices that can be used, or why there is none.
 fn usable(devices: impl Iterator<Item = Result<Found>>, none: &str) -> Result<Vec<Found>, String> {
@@ -95,6 +97,42 @@ pub(crate) struct Dispatch<'a> {
     pub block: &'a [u8],
 }
 
+/// A foreign kernel as its back end has loaded it.
+pub(crate) struct Imported {
+    pub signature: Signature,
+    pub entry: Entry,
+    pub limits: Limits,
+    /// What must divide the offset of a slice that is bound to it.
+    pub slice_align: usize,
+}
+
+/// An argument of a foreign kernel.
+#[derive(Clone)]
+pub(crate) enum Value {
+    Unset,
+    Null,
+    Bytes(Bytes),
+    Memory {
+        place: Place,
+        bytes: usize,
+        /// Whether the driver must be told the size, since it limits that of constant memory.
+        exact: bool,
+    },
+    /// This many bytes of local memory.
+    Local(usize),
+}
+
+/// A launch of a foreign kernel.
+pub(crate) struct Call<'a> {
+    pub entry: &'a Entry,
+    pub values: &'a [Value],
+    pub extent: Extent,
+}
+
+fn lacks<T>(what: &str) -> Result<T> {
+    Err(Error::InvalidArgument(format!("this device has no {what}")))
+}
+
 /// A connection to one device, which lasts as long as the process.
 pub(crate) trait Backend: Send + Sync {
     /// Memory aligned to [`ALIGN`], or `None` if there is no room. `bytes` is not zero.
@@ -107,25 +145,96 @@ pub(crate) trait Backend: Send + Sync {
     unsafe fn free(&self, base: usize, bytes: usize);
     fn load(&self, program: &Arc<Program>) -> Result<Entry>;
     fn stream(&'static self) -> Result<Box<dyn Stream>>;
+    /// Builds a source in one of the device's [`Info::languages`].
+    fn import(&self, _: &Source) -> Result<Vec<Imported>> {
+        lacks("foreign kernels")
+    }
+    /// Checks that memory from elsewhere can stand in for what `allocate` gives.
+    fn check_adopted(&self, _base: usize, _bytes: usize) -> Result<()> {
+        lacks("raw handles")
+    }
 }
 
 /// The alignment of every allocation.
 pub(crate) const ALIGN: usize = 128;
 
-/// Work that runs in order. A stream is never dropped: a closed queue leaves it for the next.
+/// [`Backend::check_adopted`], where a base is an address.
+fn check_address(base: usize) -> Result<()> {
+    if base != 0 && base.is_multiple_of(ALIGN) {
+        return Ok(());
+    }
+    let problem = format!("{base:#x} is not the start of memory aligned to {ALIGN} bytes");
+    Err(Error::InvalidArgument(problem))
+}
+
+/// Takes work that stays on the device, and runs it in order.
 ///
 /// # Safety
 ///
-/// For every method, places and pointers must be valid for their sizes, which are not zero.
-pub(crate) trait Stream: Send {
-    /// Queues a copy from the host, which is not read after this returns.
-    unsafe fn write(&mut self, to: Place, from: *const u8, bytes: usize) -> Result<()>;
-    /// Waits for all that is queued, and then for these copies.
-    unsafe fn finish(&mut self, downloads: &[Download]) -> Result<()>;
+/// For every method here and in [`Stream`], places and pointers must be valid for their sizes,
+/// which are not zero.
+pub(crate) trait Work {
     /// Queues a copy between ranges that do not overlap.
     unsafe fn copy(&mut self, to: Place, from: Place, bytes: usize) -> Result<()>;
     unsafe fn zero(&mut self, to: Place, bytes: usize) -> Result<()>;
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()>;
+    /// Queues a kernel from [`Backend::import`], whose values fit its signature.
+    unsafe fn call(&mut self, _: &Call) -> Result<()> {
+        lacks("foreign kernels")
+    }
+}
+
+/// A driver's queue. It is never dropped: a closed queue leaves it for the next.
+pub(crate) trait Stream: Work + Send {
+    /// Queues a copy from the host, which is not read after this returns.
+    unsafe fn write(&mut self, to: Place, from: *const u8, bytes: usize) -> Result<()>;
+    /// Waits for all that is queued, and then for these copies.
+    unsafe fn finish(&mut self, downloads: &[Download]) -> Result<()>;
     /// The most groups of this size in one dispatch.
     fn max_groups(&self, lanes: u32) -> u64;
+    /// The point after all that is queued. A driver with no clock of its own waits for it.
+    fn mark(&mut self) -> Result<Box<dyn Mark>> {
+        // SAFETY: there is no download.
+        unsafe { self.finish(&[])? };
+        Ok(Box::new(Instant::now()))
+    }
+    fn raw(&self) -> Result<raw::Queue> {
+        lacks("raw handles")
+    }
+    /// A way to send work in bulk, if the driver has one.
+    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+        None
+    }
+}
+
+/// Holds work back from a stream, to send it as one. It is quick when a sequence comes again.
+pub(crate) trait Recorder: Work + Send {
+    /// Says that the sequence starts again.
+    fn rewind(&mut self);
+    /// Sends what it holds, whose memory must still be valid.
+    unsafe fn flush(&mut self) -> Result<()>;
+}
+
+/// A point in a stream.
+pub(crate) trait Mark: Any + Send {
+    fn wait(&self) -> Result<()>;
+    /// The time from an earlier mark in the same stream. Both must have been reached.
+    fn since(&self, earlier: &dyn Mark) -> Result<Duration>;
+}
+
+/// A mark as its back end made it.
+fn own_mark<M: Mark>(mark: &dyn Mark) -> &M {
+    (mark as &dyn Any)
+        .downcast_ref()
+        .expect("a mark in the same stream")
+}
+
+impl Mark for Instant {
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn since(&self, earlier: &dyn Mark) -> Result<Duration> {
+        Ok(self.duration_since(*own_mark(earlier)))
+    }
 }

@@ -90,6 +90,16 @@ impl Device {
 }
 
 impl<T: Data> Buffer<T> {
+    /// The allocation must hold `len` valid elements.
+    pub(crate) unsafe fn over(allocation: Arc<Allocation>, len: usize) -> Self {
+        let elements = PhantomData;
+        Self {
+            allocation,
+            len,
+            elements,
+        }
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.len

@@ -1,5 +1,6 @@
 //! A buffer's memory, without the type of its elements.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -18,6 +19,8 @@ pub(crate) struct Allocation {
     block: Block,
     /// What counts against the handle's limit.
     charged: usize,
+    /// What keeps the memory alive, if it is not from the pool.
+    owner: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl Allocation {
@@ -36,13 +39,29 @@ impl Allocation {
             history: Mutex::new(History::after(users)),
             block,
             charged,
+            owner: None,
         }))
+    }
+
+    pub fn adopted(device: &Device, block: Block, owner: Box<dyn Any + Send + Sync>) -> Arc<Self> {
+        Arc::new(Self {
+            device: device.clone(),
+            history: Mutex::default(),
+            block,
+            charged: 0,
+            owner: Some(owner),
+        })
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
         let (queue, users) = (self.device.queue(), &mut self.history.get_mut().users);
+        if self.owner.is_some() {
+            // If the wait fails the driver has given up, and runs nothing more.
+            let _ = users.wait();
+            return;
+        }
         (queue.card.pool).give(queue.backend, self.block, std::mem::take(users));
         self.device.refund(self.charged);
     }

@@ -2,6 +2,8 @@
 
 use sortie_ir::Target;
 
+use crate::foreign::Language;
+
 /// What sort of processor a device is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -44,6 +46,8 @@ pub struct Info {
     pub atomics64: bool,
     /// Whether a group that has started keeps running, so that a later group may wait on it.
     pub groups_may_wait: bool,
+    /// The languages of the foreign kernels that it takes.
+    pub languages: &'static [Language],
     /// The ways in which its floats differ from Rust's. Most devices have none.
     pub caveats: Vec<&'static str>,
 }
@@ -65,6 +69,7 @@ impl Info {
             f64: target.f64,
             atomics64: target.atomics64,
             groups_may_wait: false,
+            languages: &[],
             caveats: Vec::new(),
         }
     }

@@ -2,6 +2,7 @@
 
 mod card;
 mod info;
+mod wait;
 
 use std::fmt;
 use std::sync::Arc;
@@ -78,7 +79,7 @@ impl Device {
         Self::new(self.card())
     }
 
-    fn new(card: &'static Card) -> Result<Self> {
+    pub(crate) fn new(card: &'static Card) -> Result<Self> {
         Ok(Self(Arc::new(Handle {
             queue: Queue::new(card)?,
             used: AtomicUsize::new(0),

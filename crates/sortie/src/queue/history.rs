@@ -35,7 +35,7 @@ impl Batch {
 
 /// The batches that may still be using some memory.
 #[derive(Default)]
-pub(crate) struct Users(SmallVec<[Arc<Batch>; 2]>);
+pub(crate) struct Users(pub(super) SmallVec<[Arc<Batch>; 2]>);
 
 impl Users {
     /// One that is running on another queue.

@@ -8,8 +8,10 @@
 //! A buffer that another queue's running batch wrote, or read if this one writes, makes the host
 //! wait for that batch. No thread holds two queues' locks.
 
+mod channel;
 mod history;
 mod ledger;
+mod outside;
 mod transfer;
 
 use std::sync::Arc;
@@ -18,11 +20,12 @@ use parking_lot::{Mutex, MutexGuard};
 use smallvec::SmallVec;
 use sortie_ir::status::{CURSOR, FAILED, LOG};
 
+use channel::Channel;
 use history::{Batch, Failures};
 pub(crate) use history::{History, Users};
 use ledger::{Ledger, STATUS_WORDS};
 
-use crate::backend::{Backend, Dispatch, Download, Place, Stream};
+use crate::backend::{Backend, Dispatch, Download, Place, Stream, Work};
 use crate::device::Card;
 use crate::launch::{Access, Binding, Compiled};
 use crate::pool::Block;
@@ -38,7 +41,7 @@ pub(crate) struct Queue {
 }
 
 struct State {
-    stream: Box<dyn Stream>,
+    channel: Channel,
     batch: Arc<Batch>,
     ledger: Ledger,
     /// The pieces of work in the batch.
@@ -82,7 +85,7 @@ impl Queue {
             card,
             backend,
             state: Mutex::new(State {
-                stream,
+                channel: Channel::new(stream, &card.info.name),
                 batch: Batch::new(queue.clone()),
                 ledger: Ledger::default(),
                 queued: 0,
@@ -108,7 +111,7 @@ impl Queue {
             self.card.pool.give(self.backend, block, Users::default());
         }
         self.card.pool.queue_closed(self.backend);
-        let stream = std::mem::replace(&mut state.stream, crate::backend::closed());
+        let stream = std::mem::replace(&mut state.channel.stream, crate::backend::closed());
         self.card.streams.lock().push(stream);
     }
 
@@ -128,13 +131,7 @@ impl Queue {
                 return Ok(state);
             };
             drop(state);
-            // A queue that is gone has been closed, which ended its batch.
-            if let Some(other) = batch.queue.upgrade() {
-                let mut other = other.state.lock();
-                if Arc::ptr_eq(&other.batch, &batch) {
-                    other.settle()?;
-                }
-            }
+            batch.wait()?;
         }
     }
 
@@ -181,7 +178,7 @@ impl Queue {
     }
 
     #[inline]
-    fn check_card(&self, card: &Card) -> Result<()> {
+    pub fn check_card(&self, card: &Card) -> Result<()> {
         if std::ptr::eq(card, self.card) {
             return Ok(());
         }
@@ -219,10 +216,12 @@ impl Queue {
         }
         let state = &mut *state;
         let status = self.status(state)?;
-        let record = state.ledger.enter(compiled, &inputs.after);
+        let mut record = state.ledger.enter(compiled, &inputs.after);
         state.note(bindings, record);
 
         let program = compiled.program();
+        let words = program.record_words.max(1);
+        (state.channel).relocate(status, &mut record, words, &mut inputs.after);
         state.block.clear();
         state.block.resize(program.block_bytes(), 0);
         state.block[program.header_bytes()..][..arguments.len()].copy_from_slice(arguments);
@@ -263,7 +262,7 @@ impl Queue {
         state.places.extend(spill);
         let (groups, most) = (
             program.groups(count),
-            state.stream.max_groups(program.lanes),
+            state.channel.stream.max_groups(program.lanes),
         );
         let mut first = 0;
         while first < groups {
@@ -275,13 +274,15 @@ impl Queue {
                 places: &state.places,
                 block: &state.block,
             };
-            // SAFETY: the spill holds a block, and the caller vouches for the rest.
-            unsafe {
-                if let Some(spill) = spill {
-                    (state.stream).write(spill, state.block.as_ptr(), state.block.len())?;
-                }
-                state.stream.launch(&dispatch)?;
+            if let Some(spill) = spill {
+                let (from, bytes) = (state.block.as_ptr(), state.block.len());
+                // SAFETY: the spill holds a block.
+                let write = |stream: &mut dyn Stream| unsafe { stream.write(spill, from, bytes) };
+                state.channel.direct("copy", "arguments", write)?;
             }
+            // SAFETY: the caller vouches for the buffers.
+            let launch = |work: &mut dyn Work| unsafe { work.launch(&dispatch) };
+            state.channel.work("launch", &program.kernel.name, launch)?;
             first += dispatch.groups;
         }
         Ok(())
@@ -292,10 +293,14 @@ impl Queue {
         if let Some(block) = state.status {
             return Ok(Place::start(block.base));
         }
-        let block = *state.status.insert(self.take(STATUS_WORDS * 8)?);
+        // The second half is for the records of a graph.
+        let block = self.take(2 * STATUS_WORDS * 8)?;
         // SAFETY: the block has that many bytes.
-        unsafe { state.stream.zero(Place::start(block.base), block.bytes)? };
-        Ok(Place::start(block.base))
+        let zero =
+            |work: &mut dyn Work| unsafe { work.zero(Place::start(block.base), block.bytes) };
+        let cleared = state.channel.direct("copy", "zero", |stream| zero(stream));
+        cleared.inspect_err(|_| self.card.pool.give(self.backend, block, Users::default()))?;
+        Ok(Place::start(state.status.insert(block).base))
     }
 
     #[cold]
@@ -402,7 +407,15 @@ impl State {
         let downloads = download.into_iter().chain(fetch(&mut head));
         let downloads: SmallVec<[_; 2]> = downloads.collect();
         // SAFETY: the caller vouches for the first, and `head` outlives the wait.
-        unsafe { self.stream.finish(&downloads)? };
+        let finish = |stream: &mut dyn Stream| unsafe { stream.finish(&downloads) };
+        match download {
+            Some(_) => self.channel.direct("copy", "download", finish)?,
+            None => self
+                .channel
+                .flush()
+                .and_then(|()| finish(&mut *self.channel.stream))?,
+        }
+        self.channel.report()?;
         if head[FAILED] == 0 && head[CURSOR] == 0 {
             return Ok(Failures::default());
         }
@@ -410,9 +423,9 @@ impl State {
         let all = fetch(&mut words).expect("the head came from it");
         // SAFETY: the ledger's words are inside the status buffer.
         unsafe {
-            self.stream.finish(&[all])?;
-            self.stream.zero(all.from, all.bytes)?;
-            self.stream.finish(&[])?;
+            self.channel.stream.finish(&[all])?;
+            self.channel.stream.zero(all.from, all.bytes)?;
+            self.channel.stream.finish(&[])?;
         }
         self.ledger.print(&words);
         let (failures, oldest) = self.ledger.failures(&words);

@@ -1,8 +1,8 @@
 //! Copies to, from and within a device, under the same rules as launches.
 
-use super::{Inputs, Queue, spoil};
+use super::{Channel, Inputs, Queue, spoil};
 use crate::Result;
-use crate::backend::{Download, Place, Stream};
+use crate::backend::{Download, Place, Stream, Work};
 use crate::launch::{Access, Binding, Region};
 
 impl Queue {
@@ -10,7 +10,7 @@ impl Queue {
     fn overwrite(
         &self,
         bindings: &[Binding],
-        work: &mut dyn FnMut(&mut dyn Stream, Place, usize) -> Result<()>,
+        work: &mut dyn FnMut(&mut Channel, Place, usize) -> Result<()>,
     ) -> Result<()> {
         let mut inputs = Inputs::default();
         let mut state = self.admit(bindings, &mut inputs)?;
@@ -25,30 +25,33 @@ impl Queue {
         if to.bytes == 0 {
             return Ok(());
         }
-        work(&mut *state.stream, to.place(), to.bytes).inspect_err(|error| spoil(bindings, error))
+        work(&mut state.channel, to.place(), to.bytes).inspect_err(|error| spoil(bindings, error))
     }
 
     /// Overwrites a region from the host. `from` must hold as many bytes, which are valid there.
     pub unsafe fn write(&self, to: Region, from: *const u8) -> Result<()> {
-        // SAFETY: a region is valid, and the caller vouches for `from`.
-        let mut work =
-            |stream: &mut dyn Stream, to, bytes| unsafe { stream.write(to, from, bytes) };
-        self.overwrite(&[to.bind(Access::Overwrite)], &mut work)
+        self.overwrite(&[to.bind(Access::Overwrite)], &mut |channel, to, bytes| {
+            // SAFETY: a region is valid, and the caller vouches for `from`.
+            let write = |stream: &mut dyn Stream| unsafe { stream.write(to, from, bytes) };
+            channel.direct("copy", "upload", write)
+        })
     }
 
     /// Clears a region. Zeros must be valid there.
     pub unsafe fn zero(&self, to: Region) -> Result<()> {
-        // SAFETY: a region is valid.
-        let mut work = |stream: &mut dyn Stream, to, bytes| unsafe { stream.zero(to, bytes) };
-        self.overwrite(&[to.bind(Access::Overwrite)], &mut work)
+        self.overwrite(&[to.bind(Access::Overwrite)], &mut |channel, to, bytes| {
+            // SAFETY: a region is valid.
+            channel.work("copy", "zero", |work| unsafe { work.zero(to, bytes) })
+        })
     }
 
     /// Copies between regions, which must have one size and type and not overlap.
     pub unsafe fn copy(&self, to: Region, from: Region) -> Result<()> {
         let bindings = [to.bind(Access::Overwrite), from.bind(Access::Read)];
-        self.overwrite(&bindings, &mut |stream, to, bytes| {
+        self.overwrite(&bindings, &mut |channel, to, bytes| {
             // SAFETY: regions are valid, and the caller vouches for the rest.
-            unsafe { stream.copy(to, from.place(), bytes) }
+            let copy = |work: &mut dyn Work| unsafe { work.copy(to, from.place(), bytes) };
+            channel.work("copy", "copy", copy)
         })
     }
 

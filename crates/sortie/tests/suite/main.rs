@@ -3,10 +3,13 @@
 mod buffers;
 mod built;
 mod devices;
+mod foreign;
 mod hand_built;
+mod interop;
 mod language;
 mod operations;
 mod queue;
+mod replay;
 
 use std::process::{Command, Output};
 

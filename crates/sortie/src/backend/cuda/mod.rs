@@ -10,8 +10,14 @@ macro_rules! call {
     };
 }
 
+mod dwarf;
+mod event;
+mod graph;
+mod import;
 mod module;
 mod nvrtc;
+mod ptx;
+mod step;
 mod stream;
 
 use std::ffi::CStr;
@@ -21,8 +27,10 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Attribute, CUresult};
 use sortie_ir::{Dialect, Kernel, Program, Target};
 
-use super::{Backend, Entry, Found, Stream};
+use super::{Backend, Entry, Found, Imported, Stream};
+use crate::foreign::{Language, Source};
 use crate::{Error, Info, Kind, Result};
+pub(crate) use import::signatures_without_device;
 use module::{Function, Module};
 use nvrtc::{NVRTC, Nvrtc};
 
@@ -49,10 +57,7 @@ fn target(shared_bytes: u32) -> Target {
 
 /// Compiles a kernel as for a recent card, to see that its CUDA C is valid where there is no card.
 pub(crate) fn check_source(kernel: &Kernel) -> Result<()> {
-    let nvrtc = NVRTC.as_ref().map_err(|reason| Error::Driver {
-        call: "SORTIE_CHECK_CUDA",
-        message: reason.clone(),
-    })?;
+    let nvrtc = nvrtc::required()?;
     match Program::new(kernel.clone(), &target(227 << 10)) {
         Ok(program) => nvrtc.build(&program, "--gpu-architecture=sm_90", |_| Ok(())),
         // It is beyond a card's limits, so it has no CUDA C.
@@ -122,6 +127,7 @@ fn describe(ordinal: i32, version: (i32, i32), nvrtc: &'static Nvrtc) -> Result<
         max_buffer: memory as u64,
         compute_units: ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32,
         groups_may_wait: true,
+        languages: &[Language::Cuda, Language::Ptx],
         ..Info::of(&target)
     };
     let connect = move || -> Result<Box<dyn Backend>> {
@@ -129,6 +135,8 @@ fn describe(ordinal: i32, version: (i32, i32), nvrtc: &'static Nvrtc) -> Result<
             context: Context::primary(device)?,
             nvrtc,
             architecture: architecture.clone(),
+            capability: major * 10 + minor,
+            shared_bytes: shared as u32,
         }))
     };
     Ok(Found {
@@ -170,6 +178,8 @@ struct Cuda {
     nvrtc: &'static Nvrtc,
     /// NVRTC's option for this card.
     architecture: String,
+    capability: i32,
+    shared_bytes: u32,
 }
 
 impl Backend for Cuda {
@@ -200,5 +210,13 @@ impl Backend for Cuda {
 
     fn stream(&'static self) -> Result<Box<dyn Stream>> {
         Ok(Box::new(stream::CudaStream::new(self.context)?))
+    }
+
+    fn import(&self, source: &Source) -> Result<Vec<Imported>> {
+        self.import_source(source)
+    }
+
+    fn check_adopted(&self, base: usize, _: usize) -> Result<()> {
+        super::check_address(base)
     }
 }

@@ -56,6 +56,20 @@ impl Drop for Module {
 pub(super) struct Function {
     module: Arc<Module>,
     handle: usize,
+    pub max_lanes: usize,
+}
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        self.handle == other.handle
+    }
+}
+
+/// The function's context must be bound.
+unsafe fn ask(function: CUfunction, what: CUfunction_attribute) -> Result<u32> {
+    let mut value = 0;
+    // SAFETY: the caller vouches for the function.
+    unsafe { call!(cuFuncGetAttribute(&mut value, what, function)) }.map(|()| value as u32)
 }
 
 impl Function {
@@ -63,11 +77,29 @@ impl Function {
         module.context.bind()?;
         let (mut handle, name, raw) = (null_mut(), c_string(name)?, module.handle as _);
         // SAFETY: the module is loaded.
-        unsafe { call!(cuModuleGetFunction(&mut handle, raw, name.as_ptr()))? };
+        let max_lanes = unsafe {
+            call!(cuModuleGetFunction(&mut handle, raw, name.as_ptr()))?;
+            ask(
+                handle,
+                CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+            )?
+        };
         Ok(Self {
             module: module.clone(),
             handle: handle as usize,
+            max_lanes: max_lanes as usize,
         })
+    }
+
+    pub fn static_shared_bytes(&self) -> Result<u32> {
+        self.module.context.bind()?;
+        // SAFETY: the function is loaded.
+        unsafe {
+            ask(
+                self.raw(),
+                CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+            )
+        }
     }
 
     pub fn raw(&self) -> CUfunction {

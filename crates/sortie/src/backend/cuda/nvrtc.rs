@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char};
 use std::path::{Path, PathBuf};
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::LazyLock;
 
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
@@ -42,6 +42,13 @@ pub(super) static NVRTC: LazyLock<Result<Nvrtc, String>> = LazyLock::new(|| {
     }
 });
 
+pub(super) fn required() -> Result<&'static Nvrtc> {
+    NVRTC.as_ref().map_err(|reason| Error::Driver {
+        call: "loading NVRTC",
+        message: reason.clone(),
+    })
+}
+
 /// Where CUDA's toolkit may be.
 pub(super) fn toolkits() -> impl Iterator<Item = PathBuf> {
     let named = ["CUDA_PATH", "CUDA_HOME"].map(settings::path);
@@ -68,6 +75,15 @@ fn check(call: &'static str, result: nvrtcResult) -> Result<()> {
         call,
         message: format!("{result:?}"),
     })
+}
+
+/// Strings for C, and the pointers to them.
+fn c_strings<'a>(
+    texts: impl Iterator<Item = &'a str>,
+) -> Result<(Vec<CString>, Vec<*const c_char>)> {
+    let texts: Vec<CString> = texts.map(c_string).collect::<Result<_>>()?;
+    let pointers = texts.iter().map(|text| text.as_ptr()).collect();
+    Ok((texts, pointers))
 }
 
 struct Compilation(nvrtcProgram);
@@ -105,15 +121,23 @@ impl Nvrtc {
     }
 
     /// A cubin, or PTX with its closing zero if the architecture is a virtual one.
-    pub fn compile(&self, name: &str, source: &str, options: &[&str]) -> Result<Vec<u8>> {
-        let texts = options.iter().map(|option| c_string(option));
-        let texts: Vec<CString> = texts.collect::<Result<_>>()?;
-        let pointers = Vec::from_iter(texts.iter().map(|option| option.as_ptr()));
+    /// Each header is a name and a text.
+    pub fn compile(
+        &self,
+        name: &str,
+        source: &str,
+        options: &[&str],
+        headers: &[(&str, &str)],
+    ) -> Result<Vec<u8>> {
+        let (_options, pointers) = c_strings(options.iter().copied())?;
+        let (_names, names) = c_strings(headers.iter().map(|header| header.0))?;
+        let (_texts, texts) = c_strings(headers.iter().map(|header| header.1))?;
         let (file, source, mut raw) = (c_string(name)?, c_string(source)?, null_mut());
         // SAFETY: the strings outlive the calls.
         let (program, result) = unsafe {
             let (source, file) = (source.as_ptr(), file.as_ptr());
-            let made = sys::nvrtcCreateProgram(&mut raw, source, file, 0, null(), null());
+            let (count, texts, names) = (headers.len() as _, texts.as_ptr(), names.as_ptr());
+            let made = sys::nvrtcCreateProgram(&mut raw, source, file, count, texts, names);
             check("nvrtcCreateProgram", made)?;
             let result = sys::nvrtcCompileProgram(raw, pointers.len() as _, pointers.as_ptr());
             (Compilation(raw), result)
@@ -147,14 +171,10 @@ impl Nvrtc {
         let (name, source) = (&program.kernel.name, program.source());
         let options = [architecture, floats, "--std=c++17", "-w"];
         let setting = format!("NVRTC {:?} {options:?}", self.version);
-        CACHE.get(
-            name,
-            &[setting.as_bytes(), source.as_bytes()],
-            &load,
-            || {
-                let binary = self.compile(name, &source, &options)?;
-                Ok((load(&binary)?, binary))
-            },
-        )
+        let key = [&setting, &source].map(|part| part.as_bytes());
+        CACHE.get(name, Some(&key), &load, || {
+            let binary = self.compile(name, &source, &options, &[])?;
+            Ok((load(&binary)?, binary))
+        })
     }
 }

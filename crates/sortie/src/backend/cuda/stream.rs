@@ -1,15 +1,17 @@
 //! Work on a CUDA stream.
 
-use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use cudarc::driver::sys::{CUevent_flags, CUstream, CUstream_flags};
 use smallvec::SmallVec;
 
-use super::{Context, Function};
-use crate::Result;
+use super::Context;
+use super::event::Event;
+use super::graph::CudaRecorder;
+use super::step::{Sink, Step};
 use crate::backend::staging::{Link, SLOT, Staging};
-use crate::backend::{Dispatch, Download, Place, Stream};
+use crate::backend::{Download, Mark, Place, Recorder, Stream};
+use crate::{Result, raw};
 
 /// The driver takes an upload of up to this size into its command stream, without a wait.
 const INLINE_BYTES: usize = 64 << 10;
@@ -17,7 +19,7 @@ const INLINE_BYTES: usize = 64 << 10;
 /// A stream, which is never destroyed.
 #[derive(Clone, Copy)]
 pub(super) struct Handle {
-    context: Context,
+    pub context: Context,
     stream: usize,
 }
 
@@ -31,25 +33,19 @@ impl Handle {
 
 pub(super) struct Slot {
     address: usize,
-    event: usize,
+    event: Event,
 }
 
 impl Link for Handle {
     type Slot = Slot;
 
     fn slot(&self) -> Result<Slot> {
-        self.context.bind()?;
-        let (mut address, mut event) = (null_mut(), null_mut());
-        let untimed = CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-        // SAFETY: a context is bound.
-        unsafe {
-            call!(cuMemHostAlloc(&mut address, SLOT, 0))?;
-            call!(cuEventCreate(&mut event, untimed))?;
-        }
-        Ok(Slot {
-            address: address as usize,
-            event: event as usize,
-        })
+        let event = Event::new(self.context, CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+        let mut address = null_mut();
+        // SAFETY: making the event bound a context.
+        unsafe { call!(cuMemHostAlloc(&mut address, SLOT, 0))? };
+        let address = address as usize;
+        Ok(Slot { address, event })
     }
 
     fn address(slot: &Slot) -> *mut u8 {
@@ -59,25 +55,19 @@ impl Link for Handle {
     unsafe fn send(&self, slot: &mut Slot, to: Place, bytes: usize) -> Result<()> {
         let (stream, to) = (self.enter()?, to.address() as _);
         // SAFETY: the caller vouches for the ranges.
-        unsafe {
-            call!(cuMemcpyHtoDAsync_v2(to, slot.address as _, bytes, stream))?;
-            call!(cuEventRecord(slot.event as _, stream))
-        }
+        unsafe { call!(cuMemcpyHtoDAsync_v2(to, slot.address as _, bytes, stream))? };
+        slot.event.record(*self)
     }
 
     unsafe fn fetch(&self, slot: &mut Slot, from: Place, bytes: usize) -> Result<()> {
         let to = Self::address(slot);
         // SAFETY: the caller vouches for the ranges.
-        unsafe {
-            self.read(Download { from, to, bytes })?;
-            call!(cuEventRecord(slot.event as _, self.stream as _))
-        }
+        unsafe { self.read(Download { from, to, bytes })? };
+        slot.event.record(*self)
     }
 
     fn wait(&self, slot: &mut Slot) -> Result<()> {
-        self.context.bind()?;
-        // SAFETY: the event is alive.
-        unsafe { call!(cuEventSynchronize(slot.event as _)) }
+        slot.event.wait()
     }
 
     unsafe fn read(&self, Download { from, to, bytes }: Download) -> Result<()> {
@@ -132,45 +122,30 @@ impl Stream for CudaStream {
         unsafe { self.staging.finish(&self.handle, downloads) }
     }
 
-    unsafe fn copy(&mut self, to: Place, from: Place, bytes: usize) -> Result<()> {
-        let (stream, [to, from]) = (self.handle.enter()?, [to, from].map(|p| p.address() as _));
-        // SAFETY: the caller vouches for the ranges.
-        unsafe { call!(cuMemcpyDtoDAsync_v2(to, from, bytes, stream)) }
-    }
-
-    unsafe fn zero(&mut self, to: Place, bytes: usize) -> Result<()> {
-        let stream = self.handle.enter()?;
-        // SAFETY: the caller vouches for the range.
-        unsafe { call!(cuMemsetD8Async(to.address() as _, 0, bytes, stream)) }
-    }
-
-    unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
-        let function: &Function = dispatch.entry.downcast_ref().expect("a CUDA kernel");
-        let addresses = dispatch.places.iter().map(|place| place.address() as u64);
-        let addresses: SmallVec<[u64; 24]> = addresses.collect();
-        let pointers = addresses.iter().map(|a| a as *const u64 as *mut c_void);
-        let mut pointers: SmallVec<[_; 24]> = pointers.collect();
-        pointers.push(dispatch.block.as_ptr() as _);
-        let (program, stream) = (dispatch.program, self.handle.enter()?);
-        // SAFETY: the parameters are those that a program has; the caller vouches for their values.
-        unsafe {
-            call!(cuLaunchKernel(
-                function.raw(),
-                dispatch.groups as u32,
-                1,
-                1,
-                program.lanes,
-                1,
-                1,
-                program.dynamic_shared_bytes,
-                stream,
-                pointers.as_mut_ptr(),
-                null_mut(),
-            ))
-        }
-    }
-
     fn max_groups(&self, _: u32) -> u64 {
         i32::MAX as u64
+    }
+
+    fn mark(&mut self) -> Result<Box<dyn Mark>> {
+        let event = Event::new(self.handle.context, CUevent_flags::CU_EVENT_BLOCKING_SYNC)?;
+        event.record(self.handle)?;
+        Ok(Box::new(event))
+    }
+
+    fn raw(&self) -> Result<raw::Queue> {
+        let (context, stream) = (self.handle.context.0 as _, self.handle.enter()?.cast());
+        Ok(raw::Queue::Cuda { context, stream })
+    }
+
+    fn recorder(&self) -> Option<Box<dyn Recorder>> {
+        Some(Box::new(CudaRecorder::new(self.handle)))
+    }
+}
+
+impl Sink for CudaStream {
+    #[inline]
+    unsafe fn take(&mut self, step: Step) -> Result<()> {
+        // SAFETY: the context is bound, and the caller vouches for the memory.
+        unsafe { step.issue(self.handle.enter()?) }
     }
 }

@@ -6,6 +6,7 @@ use sortie_ir::{Dialect, Target};
 
 use super::{OpenCl, failed};
 use crate::backend::{Backend, Found, usable};
+use crate::foreign::Language;
 use crate::{Error, Info, Kind, Result};
 
 const NVIDIA: u32 = 0x10de;
@@ -73,13 +74,21 @@ fn describe(index: usize, device: usize) -> Result<Found> {
         max_buffer: ask(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?.to_ulong(),
         compute_units: ask(CL_DEVICE_MAX_COMPUTE_UNITS)?.to_uint(),
         groups_may_wait: ptx,
+        languages: &[Language::OpenCl],
         caveats: broken.map(|(_, caveat)| caveat).collect(),
         ..Info::of(&target)
     };
-    let identity = format!("{} {}", info.model, info.driver);
-    let connect = move || -> Result<Box<dyn Backend>> {
-        Ok(Box::new(OpenCl::connect(device, identity.clone(), exact)?))
+    let unconnected = OpenCl {
+        device,
+        context: 0,
+        claims: 0,
+        identity: format!("{} {}", info.model, info.driver),
+        exact,
+        target: target.clone(),
+        slice_align: (ask(CL_DEVICE_MEM_BASE_ADDR_ALIGN)?.to_uint() as usize / 8).max(1),
     };
+    let connect =
+        move || -> Result<Box<dyn Backend>> { Ok(Box::new(unconnected.clone().connect()?)) };
     Ok(Found {
         info,
         target,

@@ -1,6 +1,20 @@
 //! Any device with an OpenCL 1.2 driver.
 
+/// Calls the driver directly, since cl3's wrappers make an event for each command.
+macro_rules! call {
+    ($function:ident($($argument:expr),* $(,)?)) => {{
+        let driver = cl3::load_library().as_ref().ok();
+        let code = driver.and_then(|driver| driver.$function($($argument),*));
+        match code.unwrap_or(cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE) {
+            0 => Ok(()),
+            code => Err($crate::backend::opencl::failed(stringify!($function))(code)),
+        }
+    }};
+}
+
 mod describe;
+mod event;
+mod import;
 mod program;
 mod stream;
 
@@ -11,12 +25,16 @@ use cl3::error_codes::{
     CL_INVALID_BUFFER_SIZE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
     CL_OUT_OF_RESOURCES, error_text,
 };
-use cl3::memory::{CL_MEM_READ_WRITE, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED};
-use cl3::{command_queue, context, event, memory};
-use sortie_ir::Program;
+use cl3::event::{release_event, wait_for_events};
+use cl3::memory::{
+    CL_MEM_CONTEXT, CL_MEM_READ_WRITE, CL_MEM_SIZE, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED,
+};
+use cl3::{command_queue, context, memory};
+use sortie_ir::{Program, Target};
 
-use super::{Backend, Entry, Stream};
+use super::{Backend, Entry, Imported, Stream};
 use crate::cache::CACHE;
+use crate::foreign::Source;
 use crate::{Error, Result};
 pub(super) use describe::discover;
 use program::Built;
@@ -30,6 +48,7 @@ fn failed(call: &'static str) -> impl Fn(i32) -> Error {
 }
 
 /// A device and its context, which is never released.
+#[derive(Clone)]
 struct OpenCl {
     device: usize,
     context: usize,
@@ -39,20 +58,18 @@ struct OpenCl {
     identity: String,
     /// Whether the driver can divide and take roots exactly.
     exact: bool,
+    target: Target,
+    /// What must divide the offset of a sub-buffer, in bytes.
+    slice_align: usize,
 }
 
 impl OpenCl {
-    fn connect(device: usize, identity: String, exact: bool) -> Result<Self> {
-        let context = context::create_context(&[device as _], null(), None, null_mut());
-        let mut this = Self {
-            device,
-            context: context.map_err(failed("clCreateContext"))? as usize,
-            claims: 0,
-            identity,
-            exact,
-        };
-        this.claims = this.queue(0)?;
-        Ok(this)
+    /// Fills in the context and the queue for claims.
+    fn connect(mut self) -> Result<Self> {
+        let context = context::create_context(&[self.device as _], null(), None, null_mut());
+        self.context = context.map_err(failed("clCreateContext"))? as usize;
+        self.claims = self.queue(0)?;
+        Ok(self)
     }
 
     fn queue(&self, properties: u64) -> Result<usize> {
@@ -70,7 +87,7 @@ impl OpenCl {
             let buffer =
                 memory::create_buffer(self.context as _, CL_MEM_READ_WRITE, bytes, null_mut())?;
             command_queue::enqueue_migrate_mem_object(queue, 1, &buffer, flags, 0, null())
-                .and_then(|moved| event::wait_for_events(&[moved]).and(event::release_event(moved)))
+                .and_then(|moved| wait_for_events(&[moved]).and(release_event(moved)))
                 .inspect_err(|_| _ = memory::release_mem_object(buffer))?;
             Ok(buffer as usize)
         }
@@ -104,7 +121,7 @@ impl Backend for OpenCl {
         let (name, source) = (&program.kernel.name, program.source());
         let key = [&self.identity, options, &source].map(str::as_bytes);
         let load = |binary: &[u8]| Built::from_binary(self, name, binary, options)?.kernel(name);
-        let kernel = CACHE.get(name, &key, load, || {
+        let kernel = CACHE.get(name, Some(&key), load, || {
             let built = Built::from_source(self, name, &source, options)?;
             Ok((built.kernel(name)?, built.binary()?))
         })?;
@@ -113,5 +130,25 @@ impl Backend for OpenCl {
 
     fn stream(&'static self) -> Result<Box<dyn Stream>> {
         Ok(Box::new(stream::ClStream::new(self)?))
+    }
+
+    fn import(&self, source: &Source) -> Result<Vec<Imported>> {
+        import::import(self, source)
+    }
+
+    fn check_adopted(&self, base: usize, bytes: usize) -> Result<()> {
+        let ask = |what| {
+            memory::get_mem_object_info(base as _, what).map_err(failed("clGetMemObjectInfo"))
+        };
+        let problem = match ask(CL_MEM_SIZE)?.to_size() {
+            _ if ask(CL_MEM_CONTEXT)?.to_ptr() as usize != self.context => {
+                "belongs to another context".into()
+            }
+            size if size < bytes => format!("has {size} bytes, not {bytes}"),
+            _ => return Ok(()),
+        };
+        Err(Error::InvalidArgument(format!(
+            "the memory object {problem}"
+        )))
     }
 }

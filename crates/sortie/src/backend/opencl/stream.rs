@@ -2,64 +2,22 @@
 
 use std::ptr::{null, null_mut};
 
+use cl3::command_queue::{self, CL_QUEUE_PROFILING_ENABLE};
 use cl3::memory::{self, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
-use cl3::types::{CL_FALSE, CL_TRUE, cl_event, cl_kernel};
-use cl3::{command_queue, event};
+use cl3::types::{CL_FALSE, CL_TRUE, cl_buffer_region, cl_event, cl_kernel, cl_mem};
 
+use super::event::Event;
 use super::program::Kernel;
 use super::{OpenCl, failed};
-use crate::Result;
 use crate::backend::staging::{Link, SLOT, Staging};
-use crate::backend::{Dispatch, Download, Place, Stream};
+use crate::backend::{Call, Dispatch, Download, Mark, Place, Stream, Value, Work};
+use crate::{Error, Result, raw};
 
-/// Calls the driver directly, since cl3's wrappers make an event for each command.
-macro_rules! call {
-    ($function:ident($($argument:expr),* $(,)?)) => {{
-        let driver = cl3::load_library().as_ref().ok();
-        let code = driver.and_then(|driver| driver.$function($($argument),*));
-        match code.unwrap_or(cl3::error_codes::DLOPEN_FUNCTION_NOT_AVAILABLE) {
-            0 => Ok(()),
-            code => Err(failed(stringify!($function))(code)),
-        }
-    }};
-}
-
-/// A command queue, which is never released.
+/// A command queue.
 struct Handle {
+    device: usize,
     context: usize,
     queue: usize,
-}
-
-/// An event of ours, or null.
-struct Event(cl_event);
-
-// SAFETY: any thread may use an event.
-unsafe impl Send for Event {}
-
-impl Event {
-    const NONE: Self = Self(null_mut());
-
-    fn wait(&self) -> Result<()> {
-        if self.0.is_null() {
-            return Ok(());
-        }
-        event::wait_for_events(&[self.0]).map_err(failed("clWaitForEvents"))
-    }
-
-    /// Where the driver can put a new event in place of this one.
-    fn renew(&mut self) -> *mut cl_event {
-        *self = Self::NONE;
-        &mut self.0
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        if !self.0.is_null() {
-            // SAFETY: this is our one reference.
-            let _ = unsafe { event::release_event(self.0) };
-        }
-    }
 }
 
 struct Slot {
@@ -68,6 +26,62 @@ struct Slot {
 }
 
 impl Handle {
+    fn new(device: &OpenCl, queue: usize) -> Self {
+        let (device, context) = (device.device, device.context);
+        Self {
+            device,
+            context,
+            queue,
+        }
+    }
+
+    unsafe fn call(&self, call: &Call) -> Result<()> {
+        let extent = &call.extent;
+        if extent.shared_bytes != 0 {
+            let problem = "OpenCL C takes local memory as an argument, not as part of a range";
+            return Err(Error::InvalidArgument(problem.into()));
+        }
+        let kernel: &Kernel = call.entry.downcast_ref().expect("an OpenCL kernel");
+        let held = kernel.0.lock();
+        let (kernel, mut parts) = (*held as cl_kernel, Vec::new());
+        for (index, value) in call.values.iter().enumerate() {
+            // SAFETY: the caller vouches that each value fits its parameter.
+            unsafe {
+                match *value {
+                    Value::Bytes(ref bytes) => set(kernel, index, &bytes[..]),
+                    Value::Local(bytes) => {
+                        call!(clSetKernelArg(kernel, index as u32, bytes, null()))
+                    }
+                    Value::Null | Value::Unset | Value::Memory { bytes: 0, .. } => {
+                        set(kernel, index, &0_usize)
+                    }
+                    Value::Memory {
+                        place,
+                        bytes,
+                        exact,
+                    } if exact || place.offset != 0 => {
+                        set(kernel, index, &parts.push_mut(Part::new(place, bytes)?).0)
+                    }
+                    Value::Memory { place, .. } => set(kernel, index, &place.base),
+                }?;
+            }
+        }
+        let (queue, dimensions) = (self.queue as _, extent.dimensions as u32);
+        let (offset, global) = (extent.offset.as_ptr(), extent.global.as_ptr());
+        let group = extent.group.as_ref().map_or(null(), |group| group.as_ptr());
+        call!(clEnqueueNDRangeKernel(
+            queue,
+            kernel,
+            dimensions,
+            offset,
+            global,
+            group,
+            0,
+            null(),
+            null_mut()
+        ))
+    }
+
     unsafe fn enqueue_read(&self, download: Download, event: *mut cl_event) -> Result<()> {
         let Download { from, to, bytes } = download;
         let (queue, buffer) = (self.queue as _, from.base as _);
@@ -82,6 +96,34 @@ impl Handle {
             null(),
             event
         ))
+    }
+}
+
+/// Runs a kernel and reads its result, where there is no stream yet.
+pub(super) unsafe fn run_once(device: &OpenCl, call: &Call, download: Download) -> Result<()> {
+    let handle = Handle::new(device, device.claims);
+    // SAFETY: the caller vouches for both, and they have ended when this returns.
+    let queued = unsafe { handle.call(call).and_then(|()| handle.read(download)) };
+    queued.and(handle.drain())
+}
+
+/// A sub-buffer, which is how a foreign kernel is given a slice.
+struct Part(cl_mem);
+
+impl Part {
+    unsafe fn new(place: Place, size: usize) -> Result<Self> {
+        let (origin, kind) = (place.offset, memory::CL_BUFFER_CREATE_TYPE_REGION);
+        let region = &cl_buffer_region { origin, size } as *const cl_buffer_region;
+        // SAFETY: the caller vouches for the place, and the driver checks the range.
+        let part = unsafe { memory::create_sub_buffer(place.base as _, 0, kind, region.cast()) };
+        part.map(Self).map_err(failed("clCreateSubBuffer"))
+    }
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        // SAFETY: this is our one reference, and the driver keeps it for the work that is queued.
+        let _ = unsafe { memory::release_mem_object(self.0) };
     }
 }
 
@@ -165,9 +207,8 @@ pub(super) struct ClStream {
 
 impl ClStream {
     pub fn new(device: &OpenCl) -> Result<Self> {
-        let (context, queue) = (device.context, device.queue(0)?);
         Ok(Self {
-            handle: Handle { context, queue },
+            handle: Handle::new(device, device.queue(CL_QUEUE_PROFILING_ENABLE)?),
             staging: Staging::new(),
         })
     }
@@ -191,6 +232,28 @@ impl Stream for ClStream {
         unsafe { self.staging.finish(&self.handle, downloads) }
     }
 
+    fn max_groups(&self, lanes: u32) -> u64 {
+        // Some drivers count a dispatch's lanes in 32 bits.
+        (1 << 31) / u64::from(lanes)
+    }
+
+    fn mark(&mut self) -> Result<Box<dyn Mark>> {
+        let (queue, mut event) = (self.handle.queue as _, Event::NONE);
+        call!(clEnqueueMarkerWithWaitList(queue, 0, null(), event.renew()))?;
+        call!(clFlush(queue))?;
+        Ok(Box::new(event))
+    }
+
+    fn raw(&self) -> Result<raw::Queue> {
+        Ok(raw::Queue::OpenCl {
+            context: self.handle.context as _,
+            device: self.handle.device as _,
+            queue: self.handle.queue as _,
+        })
+    }
+}
+
+impl Work for ClStream {
     unsafe fn copy(&mut self, to: Place, from: Place, bytes: usize) -> Result<()> {
         let (queue, source, target) = (self.handle.queue as _, from.base as _, to.base as _);
         call!(clEnqueueCopyBuffer(
@@ -265,8 +328,8 @@ impl Stream for ClStream {
         ))
     }
 
-    fn max_groups(&self, lanes: u32) -> u64 {
-        // Some drivers count a dispatch's lanes in 32 bits.
-        (1 << 31) / u64::from(lanes)
+    unsafe fn call(&mut self, call: &Call) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.handle.call(call) }
     }
 }

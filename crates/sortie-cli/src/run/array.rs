@@ -1,0 +1,162 @@
+//! NumPy's arrays and files.
+
+use std::fs;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
+use sortie::foreign::{Element, Number};
+use tempfile::NamedTempFile;
+
+/// The type and shape of an array whose bytes are in C's order, and the machine's.
+pub struct Form {
+    dtype: DType,
+    shape: Vec<u64>,
+}
+
+fn dtype_of(number: Number) -> DType {
+    let (kind, bytes) = number.code();
+    let order = if bytes == 1 {
+        Endianness::Irrelevant
+    } else {
+        Endianness::of_machine()
+    };
+    DType::Plain(
+        format!("{order}{kind}{bytes}")
+            .parse()
+            .expect("a type of NumPy"),
+    )
+}
+
+/// Turns the numbers in each item to the machine's byte order, and gives the items' new type.
+fn reorder_bytes(dtype: DType, items: &mut [&mut [u8]]) -> DType {
+    let size = |dtype: &DType| dtype.num_bytes().unwrap_or(0);
+    match dtype {
+        DType::Plain(ty)
+            if [Endianness::Irrelevant, Endianness::of_machine()].contains(&ty.endianness()) =>
+        {
+            DType::Plain(ty)
+        }
+        DType::Plain(ty) => {
+            let parts = if ty.type_char() == npyz::TypeChar::Complex {
+                2
+            } else {
+                1
+            };
+            let width = (ty.num_bytes().unwrap_or(0) / parts).max(1);
+            items
+                .iter_mut()
+                .flat_map(|item| item.chunks_mut(width))
+                .for_each(<[u8]>::reverse);
+            let native = format!("{}{}", Endianness::of_machine(), &ty.to_string()[1..]);
+            DType::Plain(native.parse().unwrap_or(ty))
+        }
+        DType::Array(len, inner) => DType::Array(len, Box::new(reorder_bytes(*inner, items))),
+        DType::Record(mut fields) => {
+            let whole = fields
+                .iter()
+                .map(|field| size(&field.dtype))
+                .sum::<usize>()
+                .max(1);
+            let mut start = 0;
+            for field in &mut fields {
+                let range = start..start + size(&field.dtype);
+                let records = items.iter_mut().flat_map(|item| item.chunks_mut(whole));
+                let mut parts = Vec::from_iter(records.map(|record| &mut record[range.clone()]));
+                field.dtype = reorder_bytes(field.dtype.clone(), &mut parts);
+                start = range.end;
+            }
+            DType::Record(fields)
+        }
+    }
+}
+
+/// The items in C's order, wherever the strides put them.
+fn reorder_items(header: &NpyHeader, bytes: &[u8], size: usize) -> Vec<u8> {
+    let item = |mut index: u64| {
+        let axes = header.shape().iter().zip(header.strides()).rev();
+        let steps = axes.map(|(len, stride)| {
+            let step = index % len * stride;
+            index /= len;
+            step as usize
+        });
+        &bytes[steps.sum::<usize>() * size..][..size]
+    };
+    (0..header.len()).flat_map(item).copied().collect()
+}
+
+impl Form {
+    /// That of `count` elements, made of `number`s.
+    pub fn new(number: Number, count: usize, numbers_each: usize) -> Self {
+        let rows = (numbers_each != 1).then_some(numbers_each);
+        Self {
+            dtype: dtype_of(number),
+            shape: [count].into_iter().chain(rows).map(|n| n as u64).collect(),
+        }
+    }
+
+    pub fn read(path: &Path) -> Result<(Self, Vec<u8>)> {
+        let mut bytes = fs::read(path)?;
+        let mut data = &bytes[..];
+        let header = NpyHeader::from_reader(&mut data).context("it is not a .npy file")?;
+        let size = header.dtype().num_bytes().filter(|&size| size > 0);
+        let size = size.context("it holds Python objects, not numbers")?;
+        let mut shape = header.shape().iter();
+        let promised = shape.try_fold(size as u64, |bytes, &len| bytes.checked_mul(len));
+        let found = data.len();
+        ensure!(
+            promised == Some(found as u64),
+            "its {found} bytes of data do not fit its shape {:?}",
+            header.shape()
+        );
+        match header.order() {
+            Order::Fortran => bytes = reorder_items(&header, data, size),
+            Order::C => drop(bytes.drain(..bytes.len() - found)),
+        }
+        let dtype = reorder_bytes(header.dtype(), &mut [&mut bytes]);
+        let shape = header.shape().to_vec();
+        Ok((Self { dtype, shape }, bytes))
+    }
+
+    /// Writes a file that can be renamed to `path`, and is otherwise removed.
+    pub fn write_beside(&self, path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
+        let folder = Path::new(".").join(path.parent().unwrap_or(path));
+        let file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        let options = WriteOptions::new_header_only().dtype(self.dtype.clone());
+        let options = options
+            .shape(&self.shape)
+            .writer(BufWriter::new(file.as_file()));
+        let mut writer = options.write_header_only()?;
+        writer.write_all(bytes).and_then(|()| writer.flush())?;
+        drop(writer);
+        Ok(file)
+    }
+
+    /// What its elements are to a parameter that wants these. A vector or a struct may be a row.
+    pub fn element(&self, wanted: Element) -> Result<Element> {
+        let size = self.dtype.num_bytes().unwrap_or(0);
+        let row = self.shape.last().map_or(1, |&len| len as usize);
+        let mut numbers = Number::ALL.into_iter().map(|(number, _)| number);
+        let Some(number) = numbers.find(|&number| dtype_of(number) == self.dtype) else {
+            return match (wanted, &self.dtype) {
+                (Element::Sized(_) | Element::Any, _) | (_, DType::Record(_)) => {
+                    Ok(Element::Sized(size))
+                }
+                _ => bail!("its type {} is not one of C's numbers", self.dtype.descr()),
+            };
+        };
+        let count = match wanted {
+            Element::Numbers(same, lanes) if same == number => {
+                ensure!(
+                    row.is_multiple_of(lanes),
+                    "its rows of {row} do not divide into {wanted}"
+                );
+                lanes
+            }
+            Element::Sized(bytes) if row.checked_mul(size) == Some(bytes) => row,
+            _ => 1,
+        };
+        Ok(Element::Numbers(number, count))
+    }
+}
