@@ -31,9 +31,9 @@ pub mod array {
 
     #[device(std)]
     pub fn from_fn<T, const N: usize, F: FnMut(usize) -> T>(mut f: F) -> [T; N] {
-        let array = intrinsic::uninit::<T, N>();
+        let mut array = intrinsic::uninit::<T, N>();
         for i in 0..N {
-            *intrinsic::element::<T, &mut T>(&array, i) = f(i);
+            *intrinsic::element::<T, &mut T>(&mut array, i) = f(i);
         }
         array
     }

@@ -49,6 +49,10 @@ impl Lowering {
         match (name, &args[..]) {
             ("same", [val]) => Ok(val.clone()),
             ("read", [from]) => self.target(from.clone()).and_then(|at| self.read(&at)),
+            ("clone", [from]) => {
+                let val = self.target(from.clone()).and_then(|at| self.read(&at))?;
+                self.check_clone(&val).map(|()| val)
+            }
             ("uninit", []) => self.repeat(Val::Unset, result),
             ("zeroed", &[Val::Layout(layout)]) => Ok(self.zeroed(&self.layouts[layout].0.clone())),
             ("element" | "part", [slice, start, len @ ..]) => {
@@ -124,6 +128,25 @@ impl Lowering {
             _ => return self.confused(&format!("other arguments for the intrinsic `{name}`")),
         };
         Ok(self.ir.op(op))
+    }
+
+    /// Refuses to clone by copying a value whose own `clone` may do something else.
+    fn check_clone(&mut self, val: &Val) -> Flow<()> {
+        match val {
+            Val::Struct(Some(adt), _) | Val::Enum(adt, ..) if !adt.derives_clone => {
+                self.refuse(format!(
+                    "this clones a `{}` without calling its `clone`: derive `Clone` below \
+                     `#[device]`, or call `clone` on the value itself",
+                    adt.name
+                ))
+            }
+            Val::Stored(run) if run.len > 0 => {
+                let zero = self.zero();
+                let first = self.nth(val, zero)?;
+                self.check_clone(&first)
+            }
+            _ => val.fields().try_for_each(|field| self.check_clone(field)),
+        }
     }
 
     fn statement(&mut self, stmt: Stmt) -> Val {
