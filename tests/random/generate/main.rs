@@ -1,0 +1,32 @@
+//! Writes a random program for each seed in `SORTIE_RANDOM_SEEDS`, which is `FROM..TO`.
+
+mod expr;
+mod program;
+mod stmt;
+mod ty;
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::{env, fs};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-env-changed=SORTIE_RANDOM_SEEDS");
+    let seeds = env::var("SORTIE_RANDOM_SEEDS").unwrap_or("0..32".into());
+    let (from, to) = seeds.split_once("..").ok_or("the seeds must be FROM..TO")?;
+    let (mut source, mut cases) = (String::new(), String::new());
+    for seed in from.parse::<u64>()?..to.parse()? {
+        writeln!(source, "#[device]\n{}", program::Program::write(seed))?;
+        writeln!(
+            cases,
+            "Case {{ seed: {seed}, native: program_{seed}, launch: |inputs, table| \
+             inputs.iter().map(kernel!(|input| program_{seed}(input, table))).to_vec() }},"
+        )?;
+    }
+    writeln!(source, "pub const CASES: &[Case] = &[\n{cases}];")?;
+    fs::write(
+        PathBuf::from(env::var("OUT_DIR")?).join("programs.rs"),
+        source,
+    )?;
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! Compares devices with native Rust on random programs: `sortie-random DEVICE...`.
+//!
+//! `SORTIE_RANDOM_SEEDS=FROM..TO`, at build time, says which programs.
+
+mod compare;
+mod support;
+
+/// The programs are meant to overflow, divide by zero and leave things unused.
+#[allow(warnings, arithmetic_overflow, unconditional_panic, clippy::all)]
+mod programs {
+    use sortie::prelude::*;
+
+    use crate::compare::Case;
+    use crate::support::*;
+
+    include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+}
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use programs::CASES;
+use sortie::Device;
+
+/// If no program ends for this long, those that are running are taken to hang.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Runs every program on a device, and gives a line for each that differs.
+fn mismatches(name: &str) -> Vec<String> {
+    let (next, (sender, outcomes)) = (Arc::new(AtomicUsize::new(0)), mpsc::channel());
+    for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+        let device = Device::open(name).unwrap_or_else(|error| panic!("{error}"));
+        let (next, sender) = (next.clone(), sender.clone());
+        thread::spawn(move || {
+            while let Some(case) = CASES.get(next.fetch_add(1, Ordering::Relaxed)) {
+                _ = sender.send((case.seed, case.compare(&device)));
+            }
+        });
+    }
+    drop(sender);
+    let mut waiting = BTreeSet::from_iter(CASES.iter().map(|case| case.seed));
+    let (mut faults, mut lines) = (0, Vec::new());
+    while let Ok((seed, outcome)) = outcomes.recv_timeout(PATIENCE) {
+        waiting.remove(&seed);
+        match outcome {
+            Ok(compared) => faults += compared,
+            Err(why) => lines.push(format!("seed {seed} on {name}: {why}")),
+        }
+    }
+    if !waiting.is_empty() {
+        lines.push(format!("seeds {waiting:?} on {name} never ended"));
+    }
+    let (kernels, differ) = (CASES.len() - waiting.len(), lines.len());
+    println!("{name}: {kernels} kernels, {faults} faults, {differ} mismatches");
+    lines
+}
+
+fn main() -> ExitCode {
+    let lines = Vec::from_iter(std::env::args().skip(1).flat_map(|name| mismatches(&name)));
+    lines.iter().for_each(|line| println!("{line}"));
+    ExitCode::from(u8::from(!lines.is_empty()))
+}
+
+#[test]
+fn every_device_agrees_with_native_rust() {
+    let names = Device::all()
+        .into_iter()
+        .map(|device| device.name().to_owned());
+    for name in names.chain(["cpu:ir".into()]) {
+        assert_eq!(mismatches(&name), [""; 0]);
+    }
+}
