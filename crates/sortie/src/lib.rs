@@ -23,7 +23,7 @@ mod queue;
 pub mod raw;
 mod settings;
 
-pub use buffer::{Buffer, Slice, SliceMut};
+pub use buffer::{Buffer, HostBuffer, Plain, Slice, SliceMut};
 pub use device::{Absent, Device, Info, Kind};
 pub use error::{Error, Fault, Result};
 pub use graph::Graph;

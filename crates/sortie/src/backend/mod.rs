@@ -85,6 +85,20 @@ pub(crate) struct Download {
     pub from: Place,
     pub to: *mut u8,
     pub bytes: usize,
+    /// Whether [`Backend::pin`] has pinned the memory at `to`.
+    pub pinned: bool,
+}
+
+impl Download {
+    pub fn new(from: Place, to: *mut u8, bytes: usize) -> Self {
+        let pinned = false;
+        Self {
+            from,
+            to,
+            bytes,
+            pinned,
+        }
+    }
 }
 
 /// One part of a launch.
@@ -145,6 +159,16 @@ pub(crate) trait Backend: Send + Sync {
     unsafe fn free(&self, base: usize, bytes: usize);
     fn load(&self, program: &Arc<Program>) -> Result<Entry>;
     fn stream(&'static self) -> Result<Box<dyn Stream>>;
+    /// Tries to let the device copy straight to this host memory, until `unpin`.
+    ///
+    /// # Safety
+    ///
+    /// It must be whole pages, which stay allocated until then.
+    unsafe fn pin(&self, _start: usize, _bytes: usize) -> bool {
+        false
+    }
+    /// Undoes a `pin` that succeeded. No copy to the memory may be under way.
+    unsafe fn unpin(&self, _start: usize) {}
     /// Builds a source in one of the device's [`Info::languages`].
     fn import(&self, _: &Source) -> Result<Vec<Imported>> {
         lacks("foreign kernels")

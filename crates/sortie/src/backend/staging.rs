@@ -17,7 +17,7 @@ pub(super) const SLOT: usize = 2 << 20;
 /// More threads than this only contend for the link.
 const MAX_THREADS: usize = 12;
 /// The fewest bytes that are worth a thread and its slots.
-const SHARE: usize = 2 * SLOT;
+const SHARE: usize = 512 << 10;
 
 /// A driver's stream, as far as staging needs it. Any thread may use it.
 pub(super) trait Link: Sync {
@@ -77,8 +77,13 @@ impl<L: Link> Staging<L> {
         bytes: usize,
         work: &(dyn Fn(&mut Pair<L>, &Pieces) -> Result<()> + Sync),
     ) -> Result<()> {
-        let (pieces, outcome) = (Pieces::new(bytes, SLOT), Mutex::new(Ok(())));
-        team(self.pairs.len().min(bytes / SHARE), &|thread| {
+        let threads = (bytes / SHARE).clamp(1, self.pairs.len());
+        // With several pieces for each thread, the link is busy for most of the time.
+        let step = (bytes / threads / 4)
+            .next_power_of_two()
+            .clamp(SHARE / 2, SLOT);
+        let (pieces, outcome) = (Pieces::new(bytes, step), Mutex::new(Ok(())));
+        team(threads, &|thread| {
             if let Err(error) = work(&mut self.pairs[thread].lock(), &pieces) {
                 *outcome.lock() = Err(error);
             }
@@ -105,7 +110,7 @@ impl<L: Link> Staging<L> {
 
     /// See [`super::Stream::finish`]. Small downloads share a slot and one wait.
     pub unsafe fn finish(&self, link: &L, mut downloads: &[Download]) -> Result<()> {
-        while downloads.iter().map(|each| each.bytes).sum::<usize>() > SLOT {
+        while downloads.iter().map(|each| each.bytes).sum::<usize>() > SHARE {
             // SAFETY: the caller vouches for it.
             unsafe { self.download(link, downloads[0])? };
             downloads = &downloads[1..];
@@ -128,6 +133,10 @@ impl<L: Link> Staging<L> {
     }
 
     unsafe fn download(&self, link: &L, download: Download) -> Result<()> {
+        if download.pinned {
+            // SAFETY: the caller vouches for it, and drains the stream.
+            return unsafe { link.read(download) };
+        }
         let (from, to) = (download.from, download.to as usize);
         self.share(download.bytes, &|pair, pieces| {
             let mut arriving: Option<(usize, Range<usize>)> = None;

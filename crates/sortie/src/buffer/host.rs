@@ -11,17 +11,20 @@ const SHARE: usize = 1 << 14;
 /// The most bytes that the host holds of a copy between devices.
 const RELAY_BYTES: usize = 64 << 20;
 
-fn encoded<T: Data>(region: Region) -> bool {
+pub(super) fn encoded<T: Data>(region: Region) -> bool {
     !T::NATIVE && !region.device().runs_native()
+}
+
+pub(super) fn host_is_full(bytes: u128) -> Error {
+    let device = "the host".into();
+    Error::OutOfMemory { device, bytes }
 }
 
 /// An empty vector with room for `len` elements.
 pub(crate) fn room<T>(len: usize) -> Result<Vec<T>> {
     let mut vec = Vec::<T>::new();
-    vec.try_reserve_exact(len).map_err(|_| Error::OutOfMemory {
-        device: "the host".into(),
-        bytes: len as u128 * size_of::<T>() as u128,
-    })?;
+    vec.try_reserve_exact(len)
+        .map_err(|_| host_is_full(len as u128 * size_of::<T>() as u128))?;
     prefer_large_pages(vec.as_mut_ptr().cast(), len * size_of::<T>());
     Ok(vec)
 }
@@ -51,7 +54,9 @@ unsafe fn download_plain<T>(from: Region, len: usize) -> Result<Vec<T>> {
     let mut vec = room::<T>(len)?;
     // SAFETY: there is room, and a region that reads without an error holds valid elements.
     unsafe {
-        from.device().queue().read(from, vec.as_mut_ptr().cast())?;
+        from.device()
+            .queue()
+            .read(from, vec.as_mut_ptr().cast(), false)?;
         vec.set_len(len);
     }
     Ok(vec)
@@ -81,7 +86,7 @@ pub(super) fn download_into<T: Data>(from: Region, to: &mut [T]) -> Result<()> {
     // What a failed launch left may be no valid `T`, and must not reach the slice.
     queue.verify(from)?;
     // SAFETY: the layouts and lengths are the same.
-    unsafe { queue.read(from, to.as_mut_ptr().cast()) }
+    unsafe { queue.read(from, to.as_mut_ptr().cast(), false) }
 }
 
 /// Copies between slices of one length on two devices.

@@ -1,6 +1,7 @@
 //! Typed memory on a device.
 
 mod host;
+mod landing;
 mod region;
 mod slice;
 
@@ -10,9 +11,10 @@ use std::ops::RangeBounds;
 use std::sync::Arc;
 
 pub(crate) use host::room;
+pub use landing::HostBuffer;
 pub(crate) use region::Allocation;
 pub use region::Region;
-pub use slice::{Slice, SliceMut};
+pub use slice::{Plain, Slice, SliceMut};
 use sortie_front::Data;
 
 use crate::backend::ALIGN;

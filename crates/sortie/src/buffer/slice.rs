@@ -28,6 +28,65 @@ pub struct Slice<'a, T: Data> {
 /// A slice that was taken out of bounds is empty, and using it gives [`Error::OutOfRange`].
 pub struct SliceMut<'a, T: Data>(pub(super) Slice<'a, T>);
 
+/// A number, or an array of numbers, whose bytes can be [cast](Slice::cast) to any other.
+///
+/// # Safety
+///
+/// It must have no padding, and be valid for any bits.
+pub unsafe trait Plain: Data {}
+
+macro_rules! plain {
+    ($($number:ty)*) => {$(
+        // SAFETY: it is a number.
+        unsafe impl Plain for $number {}
+    )*};
+}
+plain!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize half::f16 f32 f64);
+
+// SAFETY: an array adds no padding.
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
+
+impl<'a, T: Plain> Slice<'a, T> {
+    /// Its bytes as another type, without a copy. Bytes that make no whole element are left out.
+    ///
+    /// It must start at a multiple of the new type's size in its buffer.
+    ///
+    /// ```
+    /// let words = sortie::Device::best()?.upload(&[1.0_f32, -2.0])?;
+    /// assert_eq!(words.as_slice().cast::<u32>()?.get(1)?, Some((-2.0_f32).to_bits()));
+    /// # Ok::<(), sortie::Error>(())
+    /// ```
+    pub fn cast<U: Plain>(self) -> Result<Slice<'a, U>> {
+        let (
+            Region {
+                offset,
+                bytes,
+                whole,
+                ..
+            },
+            size,
+        ) = (self.region()?, size_of::<U>());
+        if offset.checked_rem(size) != Some(0) {
+            let name = std::any::type_name::<U>();
+            let problem =
+                format!("a slice that starts at byte {offset} cannot be cast to `{name}`");
+            return Err(Error::InvalidArgument(problem));
+        }
+        Ok(Slice {
+            start: offset / size,
+            whole: whole && bytes.is_multiple_of(size),
+            ..Slice::whole(self.allocation, bytes / size)
+        })
+    }
+}
+
+impl<'a, T: Plain> SliceMut<'a, T> {
+    /// See [`Slice::cast`].
+    pub fn cast<U: Plain>(self) -> Result<SliceMut<'a, U>> {
+        self.0.cast().map(SliceMut)
+    }
+}
+
 fn same_length(from: usize, to: usize) -> Result<()> {
     if from == to {
         return Ok(());

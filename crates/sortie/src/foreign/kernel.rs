@@ -151,8 +151,8 @@ impl Kernel {
     /// # Safety
     ///
     /// The body is not checked. Over this range it must stay inside its buffers, write only to
-    /// those that were bound as writable, and leave valid values there. No other thread may be
-    /// using those buffers.
+    /// those that were bound as writable, and leave valid values there. Nothing else may be
+    /// using those buffers: no other thread, and no [`HostBuffer`](crate::HostBuffer).
     #[inline]
     pub unsafe fn launch<const N: usize>(&self, range: impl Into<Range<N>>) -> Result<()> {
         // SAFETY: the caller's promise is the same.

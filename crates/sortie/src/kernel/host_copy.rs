@@ -87,7 +87,10 @@ impl HostCopy {
         unsafe {
             match element.codec {
                 Some(codec) => element.decode(codec, &from.to_vec()?, copy.start()),
-                None => from.device().queue().read(from.region()?, copy.start())?,
+                None => from
+                    .device()
+                    .queue()
+                    .read(from.region()?, copy.start(), false)?,
             }
         }
         Ok(copy)

@@ -397,11 +397,8 @@ impl State {
     unsafe fn finish(&mut self, download: Option<Download>) -> Result<Failures> {
         let status = self.status.filter(|_| !self.ledger.is_empty());
         let fetch = |words: &mut [u64]| {
-            status.map(|block| Download {
-                from: Place::start(block.base),
-                to: words.as_mut_ptr().cast(),
-                bytes: size_of_val(words),
-            })
+            let (to, bytes) = (words.as_mut_ptr().cast(), size_of_val(words));
+            status.map(|block| Download::new(Place::start(block.base), to, bytes))
         };
         let mut head = [0; LOG];
         let downloads = download.into_iter().chain(fetch(&mut head));

@@ -57,13 +57,14 @@ impl Queue {
 
     /// Waits, and copies a region to `to`, which must have room. After an error it may hold any
     /// bytes. The error is the region's own fault, or else the queue's oldest.
-    pub unsafe fn read(&self, from: Region, to: *mut u8) -> Result<()> {
+    pub unsafe fn read(&self, from: Region, to: *mut u8, pinned: bool) -> Result<()> {
         let mut inputs = Inputs::default();
         let mut state = self.admit(&[from.bind(Access::Read)], &mut inputs)?;
         let download = (inputs.fault.is_none() && from.bytes > 0).then(|| Download {
             from: from.place(),
             to,
             bytes: from.bytes,
+            pinned,
         });
         // SAFETY: a region is valid, and the caller vouches for `to`.
         unsafe { state.settle_with(download)? };

@@ -2,6 +2,7 @@
 
 use sortie::{Device, Error, Result};
 
+use crate::hand_built::{Step, Twist, assert_fault};
 use crate::{devices, on_each_device};
 
 fn numbers(len: usize) -> Vec<u32> {
@@ -139,4 +140,39 @@ fn copies_between_devices() -> Result<()> {
     }
     assert_eq!(last.to_vec()?, host);
     Ok(())
+}
+
+#[test]
+fn results_on_the_host_outlive_their_buffers_and_each_other() {
+    let all = numbers(700_003);
+    on_each_device(|device| {
+        for len in [0, 5, 70_000, 700_000] {
+            let on_host = |skip: usize| device.upload(&all[skip..][..len])?.into_host();
+            let kept = on_host(0)?;
+            for skip in 1..=3 {
+                assert!(on_host(skip)?[..] == all[skip..][..len], "{len}");
+            }
+            assert!(kept[..] == all[..len], "{len}");
+        }
+        let spoilt = Step::new(device, Twist::Fault)?.collect(&device.zeros(70_000)?, 8)?;
+        assert_fault(spoilt.into_host(), 0, 8);
+        Ok(())
+    });
+}
+
+#[test]
+fn slices_are_cast_in_place() {
+    on_each_device(|device| {
+        let mut bytes = device.upload(&[1_u8, 0, 2, 0, 3, 0, 4])?;
+        assert_eq!(bytes.slice(2..).cast::<u16>()?.to_vec()?, [2, 3]);
+        assert!(
+            bytes.slice(1..).cast::<u16>().is_err() && bytes.slice(..).cast::<[u8; 0]>().is_err()
+        );
+        bytes
+            .slice_mut(..)
+            .cast::<u32>()?
+            .copy_from_slice(&[0x0909_0909])?;
+        assert_eq!(bytes.to_vec()?, [9, 9, 9, 9, 3, 0, 4]);
+        Ok(())
+    });
 }

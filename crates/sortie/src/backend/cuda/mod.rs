@@ -212,6 +212,19 @@ impl Backend for Cuda {
         Ok(Box::new(stream::CudaStream::new(self.context)?))
     }
 
+    unsafe fn pin(&self, start: usize, bytes: usize) -> bool {
+        // SAFETY: a context is bound, and the caller vouches for the memory.
+        let pin = |()| unsafe { call!(cuMemHostRegister_v2(start as _, bytes, 0)) };
+        self.context.bind().and_then(pin).is_ok()
+    }
+
+    unsafe fn unpin(&self, start: usize) {
+        if self.context.bind().is_ok() {
+            // SAFETY: the caller's promise is the same.
+            unsafe { sys::cuMemHostUnregister(start as _) };
+        }
+    }
+
     fn import(&self, source: &Source) -> Result<Vec<Imported>> {
         self.import_source(source)
     }

@@ -62,7 +62,7 @@ impl Link for Handle {
     unsafe fn fetch(&self, slot: &mut Slot, from: Place, bytes: usize) -> Result<()> {
         let to = Self::address(slot);
         // SAFETY: the caller vouches for the ranges.
-        unsafe { self.read(Download { from, to, bytes })? };
+        unsafe { self.read(Download::new(from, to, bytes))? };
         slot.event.record(*self)
     }
 
@@ -70,7 +70,12 @@ impl Link for Handle {
         slot.event.wait()
     }
 
-    unsafe fn read(&self, Download { from, to, bytes }: Download) -> Result<()> {
+    unsafe fn read(
+        &self,
+        Download {
+            from, to, bytes, ..
+        }: Download,
+    ) -> Result<()> {
         let (stream, from) = (self.enter()?, from.address() as _);
         // SAFETY: the caller vouches for the ranges.
         unsafe { call!(cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream)) }

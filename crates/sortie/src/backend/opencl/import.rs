@@ -226,7 +226,7 @@ impl Job<'_> {
         let (from, to) = (place, measures.as_mut_ptr().cast());
         // SAFETY: the probe writes two words for each type, and the buffer is not used again.
         unsafe {
-            let ran = super::stream::run_once(device, &call, Download { from, to, bytes });
+            let ran = super::stream::run_once(device, &call, Download::new(from, to, bytes));
             device.free(place.base, bytes);
             ran?;
         }

@@ -83,7 +83,9 @@ impl Handle {
     }
 
     unsafe fn enqueue_read(&self, download: Download, event: *mut cl_event) -> Result<()> {
-        let Download { from, to, bytes } = download;
+        let Download {
+            from, to, bytes, ..
+        } = download;
         let (queue, buffer) = (self.queue as _, from.base as _);
         call!(clEnqueueReadBuffer(
             queue,
@@ -182,7 +184,7 @@ impl Link for Handle {
     unsafe fn fetch(&self, slot: &mut Slot, from: Place, bytes: usize) -> Result<()> {
         let to = Self::address(slot);
         // SAFETY: the caller vouches for the ranges.
-        unsafe { self.enqueue_read(Download { from, to, bytes }, slot.event.renew())? };
+        unsafe { self.enqueue_read(Download::new(from, to, bytes), slot.event.renew())? };
         call!(clFlush(self.queue as _))
     }
 
