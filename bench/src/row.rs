@@ -79,7 +79,7 @@ pub fn check<T: Pod + Debug + Sync>(ours: &[T], theirs: &[T]) -> Result<()> {
     if ours.len() != theirs.len() {
         bail!("{} items, but the peer has {}", ours.len(), theirs.len());
     }
-    let mut pairs = ours.par_iter().zip(theirs);
+    let pairs = ours.par_iter().zip(theirs);
     match pairs.position_first(|(a, b)| bytes_of(a) != bytes_of(b)) {
         Some(i) => bail!(
             "item {i} is {:?}, but the peer has {:?}",

@@ -1,5 +1,6 @@
 //! Prints a kernel as text, for dumps and tests.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use crate::{Kernel, Memory, Op, Scalar, Stmt, Type, Value};
@@ -36,10 +37,14 @@ impl Display for Kernel {
             match memory {
                 Memory::Private { ty, len } => writeln!(f, "m{index}: Private [{ty}; {len}]")?,
                 Memory::Constant { ty, elements } => {
-                    writeln!(f, "m{index}: Constant [{ty}; {}]", elements.len())?;
+                    writeln!(f, "m{index}: Constant {ty} {elements:?}")?;
                 }
                 _ => writeln!(f, "m{index}: {memory:?}")?,
             }
+        }
+        for (variable, label) in BTreeMap::from_iter(&self.renewed) {
+            let ty = self.variables[variable.index()];
+            writeln!(f, "x{}: {ty} in l{}", variable.0, label.0)?;
         }
         for (index, body) in self.functions.iter().enumerate() {
             write!(f, "f{index} ")?;

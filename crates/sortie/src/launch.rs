@@ -95,6 +95,7 @@ impl Device {
 
     fn compile_boxed(&self, kernel: Kernel, sites: Box<dyn Sites>) -> Result<Compiled> {
         let card = self.card();
+        log::dump_lowered(&kernel);
         if SETTINGS.check_cuda {
             backend::check_cuda(&kernel)?;
         }

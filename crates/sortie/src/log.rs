@@ -3,9 +3,10 @@
 use std::fmt::Arguments;
 use std::fs;
 use std::hash::BuildHasher;
+use std::path::Path;
 
 use rustc_hash::FxBuildHasher;
-use sortie_ir::{Dialect, Program};
+use sortie_ir::{Dialect, Kernel, Program};
 
 use crate::Device;
 use crate::settings::SETTINGS;
@@ -48,21 +49,36 @@ pub(crate) fn note(line: Arguments) {
     }
 }
 
-/// Writes a program's IR and source to the folder that `SORTIE_DUMP` names, if it is set.
+/// Writes a kernel as it is before it is optimised, if `SORTIE_DUMP` names a folder.
+pub(crate) fn dump_lowered(kernel: &Kernel) {
+    if let Some(folder) = &SETTINGS.dump {
+        write_all(folder, &kernel.name, &[("lowered", kernel.to_string())]);
+    }
+}
+
+/// Writes a program's source and IR, if `SORTIE_DUMP` names a folder.
 pub(crate) fn dump(program: &Program, dialect: Dialect) {
     let Some(folder) = &SETTINGS.dump else { return };
-    let source = program.source();
-    let hash = FxBuildHasher.hash_one(&source) as u32;
-    let stem = format!("{}-{hash:08x}", program.kernel.name);
-    let write = |extension, text: &str| fs::write(folder.join(format!("{stem}.{extension}")), text);
-    let written = fs::create_dir_all(folder)
-        .and_then(|()| write("ir", &program.kernel.to_string()))
-        .and_then(|()| match dialect {
-            Dialect::Cuda => write("cu", &source),
-            Dialect::OpenCl | Dialect::OpenClPtx => write("cl", &source),
-            Dialect::Interpreter => Ok(()),
-        });
-    if let Err(error) = written {
+    let extension = match dialect {
+        Dialect::Cuda => "cu",
+        Dialect::OpenCl | Dialect::OpenClPtx => "cl",
+        Dialect::Interpreter => "ir",
+    };
+    let files = [
+        (extension, program.source()),
+        ("ir", program.kernel.to_string()),
+    ];
+    write_all(folder, &program.kernel.name, &files);
+}
+
+/// Writes each text to a file with its extension. A hash of the first ends their names.
+fn write_all(folder: &Path, name: &str, files: &[(&str, String)]) {
+    let hash = FxBuildHasher.hash_one(&files[0].1) as u32;
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let write = |(extension, text): &(_, String)| {
+        fs::write(folder.join(format!("{name}-{hash:08x}.{extension}")), text)
+    };
+    if let Err(error) = fs::create_dir_all(folder).and_then(|()| files.iter().try_for_each(write)) {
         eprintln!("sortie: cannot write to {}: {error}", folder.display());
     }
 }

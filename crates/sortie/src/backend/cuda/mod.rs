@@ -59,7 +59,10 @@ fn target(shared_bytes: u32) -> Target {
 pub(crate) fn check_source(kernel: &Kernel) -> Result<()> {
     let nvrtc = nvrtc::required()?;
     match Program::new(kernel.clone(), &target(227 << 10)) {
-        Ok(program) => nvrtc.build(&program, "--gpu-architecture=sm_90", |_| Ok(())),
+        Ok(program) => {
+            crate::log::dump(&program, Dialect::Cuda);
+            nvrtc.build(&program, "--gpu-architecture=sm_90", |_| Ok(()))
+        }
         // It is beyond a card's limits, so it has no CUDA C.
         Err(_) => Ok(()),
     }
