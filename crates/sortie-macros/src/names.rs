@@ -146,10 +146,11 @@ pub fn std_module(path: &Path) -> Option<&'static str> {
 pub fn function_argument(method: &Ident, position: usize, count: usize) -> Option<usize> {
     let unary = "map and_then map_err map_or map_or_else filter_map flat_map find_map map_while \
         filter any all for_each position is_some_and take_while skip_while min_by_key max_by_key";
+    let binary = "fold reduce try_fold min_by max_by inclusive_scan exclusive_scan scan_subgroups";
     match () {
         _ if position + 1 != count => None,
         _ if among(method, unary) => Some(1),
-        _ if among(method, "fold reduce try_fold min_by max_by") => Some(2),
+        _ if among(method, binary) => Some(2),
         _ => None,
     }
 }

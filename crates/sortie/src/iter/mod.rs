@@ -25,6 +25,7 @@ pub use indices::{Grid, Indices};
 pub use source::{Chunks, Elements, Iter, IterMut, Source};
 pub use sum::{Number, Summand};
 
+use crate::__private::mirror;
 use crate::kernel::{Capture, Options, Origin};
 use crate::{Buffer, Code, Data, Device, Kernel, Result, SliceMut, device, kernel};
 
@@ -77,7 +78,6 @@ pub trait Items {
 /// # Safety
 ///
 /// The view must accept every index below `span`, and give an item for each unless `FILTERED`.
-#[device(bounds)]
 pub unsafe trait Chain: Capture<View: Items<Item = <Self as Chain>::Item>> + Sized {
     /// What it gives.
     type Item;
@@ -264,7 +264,7 @@ pub unsafe trait Chain: Capture<View: Items<Item = <Self as Chain>::Item>> + Siz
     #[track_caller]
     fn min(self) -> Result<Option<Self::Item>>
     where
-        Self::Item: Data + Ord,
+        Self::Item: Ordered,
     {
         reduce::extreme::<_, _, false>(self, Origin::here("min"))
     }
@@ -273,7 +273,7 @@ pub unsafe trait Chain: Capture<View: Items<Item = <Self as Chain>::Item>> + Siz
     #[track_caller]
     fn max(self) -> Result<Option<Self::Item>>
     where
-        Self::Item: Data + Ord,
+        Self::Item: Ordered,
     {
         reduce::extreme::<_, _, true>(self, Origin::here("max"))
     }
@@ -309,6 +309,13 @@ pub unsafe trait Chain: Capture<View: Items<Item = <Self as Chain>::Item>> + Siz
         fold.total_into(&self, target.into())
     }
 }
+
+/// A value with an order that a device can compute, which [`Chain::min`] and [`Chain::max`] take.
+///
+/// Floats have no `Ord`. As in std, use `reduce(f32::MIN, kernel!(|a, b| a.max(b)))`.
+pub trait Ordered: Data + Ord + mirror::Ord {}
+
+impl<T: Data + Ord + mirror::Ord> Ordered for T {}
 
 /// A chain with no filter, so that each item's index is known.
 #[diagnostic::on_unimplemented(
