@@ -17,7 +17,11 @@ const DEPTH: usize = 16;
 /// An element of a square matrix, which has zeros all round it.
 #[device]
 fn element(matrix: &[f32], side: usize, row: usize, column: usize) -> f32 {
-    if row < side && column < side { matrix[row * side + column] } else { 0.0 }
+    if row < side && column < side {
+        matrix[row * side + column]
+    } else {
+        0.0
+    }
 }
 
 /// Where a lane's `nth` row or column lies in its group's tile. Runs of four are read at once.
@@ -44,7 +48,12 @@ fn accumulate(group: Group, a: &Shared<f32>, b: &Shared<f32>, block: &mut [[f32;
     }
 }
 
-fn multiply(a: &Buffer<f32>, b: &Buffer<f32>, product: &mut Buffer<f32>, side: usize) -> Result<()> {
+fn multiply(
+    a: &Buffer<f32>,
+    b: &Buffer<f32>,
+    product: &mut Buffer<f32>,
+    side: usize,
+) -> Result<()> {
     let lanes = a.device().group_lanes(256).isqrt();
     let tiles = side.div_ceil(lanes * BLOCK);
     let (product, side) = (product.as_scattered(), Count(side));
@@ -59,7 +68,10 @@ fn multiply(a: &Buffer<f32>, b: &Buffer<f32>, product: &mut Buffer<f32>, side: u
             for cell in group.share(0..DEPTH * tile) {
                 let (row, k) = (cell / DEPTH, cell % DEPTH);
                 of_a.set(k * pitch + row, element(a, side, top + row, first + k));
-                of_b.set(cell, element(b, side, first + cell / tile, left + cell % tile));
+                of_b.set(
+                    cell,
+                    element(b, side, first + cell / tile, left + cell % tile),
+                );
             }
             group.barrier();
             accumulate(group, &of_a, &of_b, &mut block);
@@ -79,11 +91,17 @@ fn multiply(a: &Buffer<f32>, b: &Buffer<f32>, product: &mut Buffer<f32>, side: u
 
 fn main() -> Result<()> {
     let device = Device::best()?;
-    let side = if device.info().kind == Kind::Cpu { 1000 } else { 4000 };
+    let side = if device.info().kind == Kind::Cpu {
+        1000
+    } else {
+        4000
+    };
     // Sums of small whole numbers are exact in any order.
     let matrix = |seed: usize| {
         let cells = device.grid(side, side);
-        cells.map(kernel!(|(x, y)| ((x * seed + y * y) % 13) as f32 - 6.0)).collect()
+        cells
+            .map(kernel!(|(x, y)| ((x * seed + y * y) % 13) as f32 - 6.0))
+            .collect()
     };
     let (a, b, mut product) = (matrix(3)?, matrix(5)?, device.zeros(side * side)?);
 
@@ -95,9 +113,15 @@ fn main() -> Result<()> {
     device.synchronize()?;
     let time = start.elapsed();
 
-    let wrong = device.grid(side, side).zip(&product).filter(kernel!(|&((x, y), &value)| {
-        value != (0..side).map(|k| a[y * side + k] * b[k * side + x]).sum::<f32>()
-    }));
+    let wrong = device
+        .grid(side, side)
+        .zip(&product)
+        .filter(kernel!(|&((x, y), &value)| {
+            value
+                != (0..side)
+                    .map(|k| a[y * side + k] * b[k * side + x])
+                    .sum::<f32>()
+        }));
     assert_eq!(wrong.count()?, 0);
     let speed = 2.0 * (side as f64).powi(3) / time.as_secs_f64() / 1e9;
     println!("{side} by {side} on {device}: {time:.2?}, {speed:.0} GFLOP/s");

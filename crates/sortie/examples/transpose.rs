@@ -14,8 +14,15 @@ const TILE: usize = 64;
 const PITCH: usize = TILE + 1;
 
 /// `from` has rows of `width`, and `to` gets rows of `height`.
-fn transpose(from: &Buffer<f32>, to: &mut Buffer<f32>, (width, height): (usize, usize)) -> Result<()> {
-    let (to, tiles) = (to.as_scattered(), (width.div_ceil(TILE), height.div_ceil(TILE)));
+fn transpose(
+    from: &Buffer<f32>,
+    to: &mut Buffer<f32>,
+    (width, height): (usize, usize),
+) -> Result<()> {
+    let (to, tiles) = (
+        to.as_scattered(),
+        (width.div_ceil(TILE), height.div_ceil(TILE)),
+    );
     let (width, height) = (Count(width), Count(height));
     from.device().groups(tiles).for_each(kernel!(|group| {
         let (tile, (column, row)) = (group.shared::<f32>(TILE * PITCH), group.index_2d());

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::ops::{BitAnd, BitOr, BitXor};
 
 use sortie_front::intrinsic::LayoutOf;
+use sortie_ir::Target;
 
 use super::Group;
 use crate::kernel::Scattered;
@@ -25,6 +26,19 @@ impl<T: Data> MustBePlain<T> {
         "a shared array cannot hold a `bool`, a `char` or an enum, which a race could leave \
          invalid; use an integer, or the unsafe `shared_uninit`"
     );
+}
+
+/// The length of a native array, which must be one that `cpu` says it has room for.
+#[inline]
+#[track_caller]
+fn fitting<T>(len: usize) -> usize {
+    let most = Target::INTERPRETER.shared_bytes as usize;
+    let bytes = len.saturating_mul(size_of::<T>());
+    assert!(
+        bytes <= most,
+        "there are {most} bytes of shared memory, not {bytes}"
+    );
+    len
 }
 
 impl Group {
@@ -55,10 +69,11 @@ impl Group {
     /// # Ok::<(), sortie::Error>(())
     /// ```
     #[inline]
+    #[track_caller]
     pub fn shared<T: Data>(&self, len: usize) -> Shared<T> {
         let () = MustBePlain::<T>::CHECKED;
         // SAFETY: zeros are a valid `MaybeUninit`.
-        Shared(unsafe { Box::new_zeroed_slice(len).assume_init() })
+        Shared(unsafe { Box::new_zeroed_slice(fitting::<T>(len)).assume_init() })
     }
 
     /// A shared array that is not cleared, of any type. `len` must be a constant.
@@ -68,14 +83,16 @@ impl Group {
     /// No element may be read before it is written. Unless any bits are a valid `T`, a barrier
     /// must lie between a write and any other lane's use of that element.
     #[inline]
+    #[track_caller]
     pub unsafe fn shared_uninit<T: Data>(&self, len: usize) -> Shared<T> {
         // SAFETY: anything is a valid `MaybeUninit`.
-        Shared(unsafe { Box::new_uninit_slice(len).assume_init() })
+        Shared(unsafe { Box::new_uninit_slice(fitting::<T>(len)).assume_init() })
     }
 }
 
 #[device(shadow)]
 impl Group {
+    #[track_caller]
     pub fn shared<T: Data>(&self, len: usize) -> Shared<T> {
         let array = unsafe { self.shared_uninit(len) };
         // In a loop, some lanes may still be using the array of the round before.

@@ -53,45 +53,37 @@ pub(crate) fn run<C: Chain, const HOT: bool>(chain: &C, origin: Origin) -> Resul
 /// `count` is the chain's span.
 fn launch<C: Chain, const HOT: bool>(chain: &C, count: usize, origin: Origin) -> Result<()> {
     let (device, entry) = (chain.device(), visitor(chain));
-    let (recipe, mut binder) = (
-        Recipe::of(&entry),
-        Binder::new(device, origin, runs_natively(device, chain)),
-    );
+    // Work for the host is native code even where a panic in it would abort.
+    let native = runs_natively(device, chain)
+        || cfg!(panic = "abort") && device.runs_native() && reaches_host(chain, origin)?;
+    let (recipe, mut binder) = (Recipe::of(&entry), Binder::new(device, origin, native));
     entry.bind(&mut binder)?;
-    let row = |items: &C::View, row| {
-        if HOT {
-            vectorised(
-                items,
-                row,
-                #[inline(always)]
-                |items, row| visit_row(items, row),
-            );
-        } else {
-            visit_row(items, row);
-        }
-    };
-    if binder.native {
+    if native {
         let (checked, grids) = (binder.checked(recipe)?, &binder.grids[..]);
-        checked
-            .slow_path
-            .map_or(Ok(()), |slow| slow_path::check(&binder, slow))?;
-        return binder.run(
-            checked,
-            count,
-            |cpu| chain.view(cpu),
-            |items, piece, _| {
-                rows(grids, piece, &|indices| row(items, indices));
-            },
-        );
+        if let Some(slow) = checked.slow_path {
+            slow_path::check(&binder, slow)?;
+        }
+        let work = |items: &C::View, piece, _: &_| {
+            rows(grids, piece, &|row| match HOT {
+                true => vectorised(
+                    items,
+                    row,
+                    #[inline(always)]
+                    |items, row| visit_row(items, row),
+                ),
+                false => visit_row(items, row),
+            });
+        };
+        return binder.run(checked, count, |cpu| chain.view(cpu), work);
     }
     let ready = binder.compiled(recipe)?;
     let Some(slow) = ready.slow_path else {
         // SAFETY: it was bound from this kernel, and the count is the span.
         return unsafe { binder.launch(ready, count) };
     };
-    let one = |item: usize, cpu: &mut Cpu| {
-        // SAFETY: the item is in the span, and the device has given it up.
-        row(&unsafe { chain.window(item..item + 1) }.view(cpu), 0..1);
+    // SAFETY: the item is in the span, and the device has given it up.
+    let one = |item: usize, cpu: &mut Cpu| unsafe {
+        chain.window(item..item + 1).view(cpu).item(0, 0);
     };
     // SAFETY: as above; and a window has the same buffers as its chain.
     unsafe { slow_path::launch(&binder, recipe, (ready, slow), count, &one) }

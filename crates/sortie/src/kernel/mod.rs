@@ -5,6 +5,8 @@
 
 mod atomic;
 mod binder;
+#[cfg(doctest)]
+mod borrows;
 mod capture;
 #[doc(hidden)]
 #[allow(missing_docs)]

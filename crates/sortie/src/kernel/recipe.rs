@@ -11,6 +11,7 @@ use super::native::Pace;
 use super::{Binder, Capture, Code, Kernel};
 use crate::build::plan::{self, Plan};
 use crate::launch::Compiled;
+use crate::settings::SETTINGS;
 use crate::{Data, Device, Error, Result};
 
 /// What the user asked of the compiler.
@@ -76,7 +77,10 @@ impl<'a> Describer<'a> {
     }
 
     pub(crate) fn count(&mut self) -> Argument {
-        Argument::Count(self.take(usize::SIZE, usize::ALIGN))
+        match self.variant.wide {
+            true => self.value::<usize>(),
+            false => Argument::Count(self.take(usize::SIZE, usize::ALIGN)),
+        }
     }
 
     pub(crate) fn buffer<T: Data>(&mut self, writable: bool) -> Argument {
@@ -166,6 +170,10 @@ impl Recipe {
             ..binder.variant
         };
         self.cached(binder, variant, |lowered| {
+            if SETTINGS.dump.is_some() && binder.device.runs_native() {
+                // Compiling dumps it. Native code runs whether or not that works.
+                let _ = binder.device.compile(lowered.kernel, ());
+            }
             Ok(Checked {
                 messages: lowered.messages,
                 slow_path: lowered.slow_path,

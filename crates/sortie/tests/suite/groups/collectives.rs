@@ -17,7 +17,10 @@ fn run_of(lane: usize) -> Run {
 /// Associative, but not commutative.
 #[device]
 fn join(a: Run, b: Run) -> Run {
-    (a.0.wrapping_mul(b.1 as u32).wrapping_add(b.0), a.1.wrapping_mul(b.1))
+    (
+        a.0.wrapping_mul(b.1 as u32).wrapping_add(b.0),
+        a.1.wrapping_mul(b.1),
+    )
 }
 
 fn joined(lanes: std::ops::Range<usize>) -> Run {
@@ -36,14 +39,24 @@ fn a_group_reduces_and_scans_in_order() {
         let expected = (0..2 * lanes).map(|lane| {
             let first = lane / lanes * lanes;
             let (all, through) = (joined(first..first + lanes), joined(first..lane + 1));
-            [all, through, joined(first..lane), all, run_of(first + 37 % lanes)]
+            [
+                all,
+                through,
+                joined(first..lane),
+                all,
+                run_of(first + 37 % lanes),
+            ]
         });
         let results = combine(device.groups(2).lanes(lanes), device, 2 * lanes)?;
         assert_eq!(results, Vec::from_iter(expected));
         Ok(())
     };
     on_each_device(|device| check(device, 64));
-    on_quick_devices(|device| [1, 8, 192].into_iter().try_for_each(|lanes| check(device, lanes)));
+    on_quick_devices(|device| {
+        [1, 8, 192]
+            .into_iter()
+            .try_for_each(|lanes| check(device, lanes))
+    });
 }
 
 #[test]
@@ -57,10 +70,28 @@ fn teams_have_answers_of_their_own() {
         let (up, down) = (team.shuffle_up(lane, 1), team.shuffle_down(lane, 3));
         let (third, mirror) = (team.shuffle(lane, 2), team.shuffle_xor(lane, 5));
         let (earlier, votes) = team.rank(voted);
-        let numbers = [team.lanes(), team.index(), up, down, third, mirror, earlier, votes];
+        let numbers = [
+            team.lanes(),
+            team.index(),
+            up,
+            down,
+            third,
+            mirror,
+            earlier,
+            votes,
+        ];
         let before = team.exclusive_scan(mine, EMPTY, join).0;
-        let runs = [team.reduce(mine, join), team.inclusive_scan(mine, join), before];
-        (numbers, runs, team.ballot(voted), [team.any(voted), team.all(lane < 20)])
+        let runs = [
+            team.reduce(mine, join),
+            team.inclusive_scan(mine, join),
+            before,
+        ];
+        (
+            numbers,
+            runs,
+            team.ballot(voted),
+            [team.any(voted), team.all(lane < 20)],
+        )
     }
     each_lane!(sizes, |group| -> [Answers; 3] {
         [answers(group, 8), answers(group, 16), answers(group, 64)]
@@ -69,16 +100,31 @@ fn teams_have_answers_of_their_own() {
         let results = sizes(device.groups(2).lanes(64), device, 128)?;
         let subgroup = device.target().subgroup_lanes(64) as usize;
         for (index, results) in results.into_iter().enumerate() {
-            for (result, size) in results.into_iter().zip([8, 16, 64].map(|n| subgroup.min(n))) {
+            for (result, size) in results
+                .into_iter()
+                .zip([8, 16, 64].map(|n| subgroup.min(n)))
+            {
                 let (lane, own) = (index % 64, index % size);
                 let (first, at) = (lane - own, |other: usize| lane - own + other % size);
                 let votes = |end| (first..end).filter(|lane| lane % 11 == 0);
                 let (earlier, all) = (votes(lane).count(), votes(first + size).count());
                 let (up, down) = (at(own + size - 1), at(own + 3));
-                let numbers = [size, index / size, up, down, at(2), at(own ^ 5), earlier, all];
+                let numbers = [
+                    size,
+                    index / size,
+                    up,
+                    down,
+                    at(2),
+                    at(own ^ 5),
+                    earlier,
+                    all,
+                ];
                 let runs = [first + size, lane + 1, lane].map(|end| joined(first..end));
                 let ballot = votes(first + size).map(|lane| 1 << (lane - first)).sum();
-                assert_eq!(result, (numbers, runs, ballot, [all > 0, first + size <= 20]));
+                assert_eq!(
+                    result,
+                    (numbers, runs, ballot, [all > 0, first + size <= 20])
+                );
             }
         }
         Ok(())

@@ -9,17 +9,31 @@ type Triple = (usize, usize, usize);
 #[test]
 fn every_lane_knows_its_place() {
     each_lane!(places, |group| -> ([Triple; 4], (usize, usize), usize) {
-        let triples = [group.index_3d(), group.count_3d(), group.lane_3d(), group.lanes_3d()];
+        let triples = [
+            group.index_3d(),
+            group.count_3d(),
+            group.lane_3d(),
+            group.lanes_3d(),
+        ];
         (triples, group.lane_2d(), group.count())
     });
     let cube = |(x, y, z): Triple| (0..x * y * z).map(move |i| (i % x, i / x % y, i / x / y));
     on_each_device(|device| {
-        for (counts, lanes) in [((3, 2, 4), (5, 3, 2)), ((0, 2, 1), (5, 3, 2)), ((2, 1, 3), (1, 1, 1))] {
+        for (counts, lanes) in [
+            ((3, 2, 4), (5, 3, 2)),
+            ((0, 2, 1), (5, 3, 2)),
+            ((2, 1, 3), (1, 1, 1)),
+        ] {
             let count = cube(counts).count();
             let flat = |(x, y, z): Triple| (x, y + z * lanes.1);
-            let group = |index| cube(lanes).map(move |lane| ([index, counts, lane, lanes], flat(lane), count));
+            let group = |index| {
+                cube(lanes).map(move |lane| ([index, counts, lane, lanes], flat(lane), count))
+            };
             let expected = Vec::from_iter(cube(counts).flat_map(group));
-            assert_eq!(places(device.groups(counts).lanes(lanes), device, expected.len())?, expected);
+            assert_eq!(
+                places(device.groups(counts).lanes(lanes), device, expected.len())?,
+                expected
+            );
         }
         Ok(())
     });
@@ -40,7 +54,11 @@ fn shared_arrays_start_as_zeros_and_pass_barriers() {
     });
     on_each_device(|device| {
         let expected = (0..300).map(|i| (0, [(i + 3) % 100; 3]));
-        assert!(rotate(device.groups(3).lanes(100), device, 300)?.into_iter().eq(expected));
+        assert!(
+            rotate(device.groups(3).lanes(100), device, 300)?
+                .into_iter()
+                .eq(expected)
+        );
         Ok(())
     });
 }
@@ -51,16 +69,18 @@ fn a_histogram_suits_the_size_that_the_device_picks() {
         let host = numbers(10_000, 50);
         let (values, mut counts) = (device.upload(&host)?, device.zeros::<u32>(50)?);
         let totals = counts.as_atomic();
-        device.groups(host.len().div_ceil(999)).for_each(kernel!(|group| {
-            let (bins, start) = (group.shared::<u32>(50), group.index() * 999);
-            for i in group.share(start..values.len().min(start + 999)) {
-                bins.fetch_add(values[i] as usize, 1);
-            }
-            group.barrier();
-            for bin in group.share(0..50) {
-                totals[bin].fetch_add(bins.get(bin), Ordering::Relaxed);
-            }
-        }))?;
+        device
+            .groups(host.len().div_ceil(999))
+            .for_each(kernel!(|group| {
+                let (bins, start) = (group.shared::<u32>(50), group.index() * 999);
+                for i in group.share(start..values.len().min(start + 999)) {
+                    bins.fetch_add(values[i] as usize, 1);
+                }
+                group.barrier();
+                for bin in group.share(0..50) {
+                    totals[bin].fetch_add(bins.get(bin), Ordering::Relaxed);
+                }
+            }))?;
         let count = |n| host.iter().filter(|&&other| other == n).count() as u32;
         assert_eq!(counts.to_vec()?, Vec::from_iter((0..50).map(count)));
         Ok(())

@@ -10,13 +10,21 @@ use crate::on_each_device;
 fn a_fault_before_a_barrier_never_hangs() {
     on_each_device(|device| {
         let empty = device.zeros::<u32>(0)?;
-        let cases = [(0, "64 but the index is 70"), (1, "4 but the index is 7"), (2, "0 but the index is 0")];
+        let cases = [
+            (0, "64 but the index is 70"),
+            (1, "4 but the index is 7"),
+            (2, "0 but the index is 0"),
+        ];
         for (case, text) in cases.into_iter().chain([(3, "")]) {
             let mut totals = device.zeros::<u32>(1)?;
             let total = totals.as_atomic();
             let launch = device.groups(9).lanes(64).for_each(kernel!(|group| {
                 let (tile, local, lane) = (group.shared::<u32>(64), [1; 4], group.lane());
-                let fails = if group.index() >= 5 && lane == 7 { case } else { 3 };
+                let fails = if group.index() >= 5 && lane == 7 {
+                    case
+                } else {
+                    3
+                };
                 let value = match fails {
                     0 => tile.get(10 * lane),
                     1 => local[lane],
@@ -56,8 +64,14 @@ fn lanes_that_could_miss_each_other_are_refused() {
     });
     on_each_device(|device| {
         let groups = device.groups(1).lanes(64);
-        assert_says(uneven_barrier(groups, device, 64), "a barrier is under a condition");
-        assert_says(uneven_shuffle(groups, device, 64), "subgroup operation is under");
+        assert_says(
+            uneven_barrier(groups, device, 64),
+            "a barrier is under a condition",
+        );
+        assert_says(
+            uneven_shuffle(groups, device, 64),
+            "subgroup operation is under",
+        );
         Ok(())
     });
 }
@@ -65,15 +79,31 @@ fn lanes_that_could_miss_each_other_are_refused() {
 #[test]
 fn bad_sizes_are_errors() {
     each_lane!(total, |group| -> u32 { group.reduce(1, |a, b| a + b) });
-    each_lane!(varying, |group| -> u32 { group.shared::<u32>(group.index()).get(0) });
-    each_lane!(vast, |group| -> u32 { group.shared::<u32>(1 << 28).get(group.lane()) });
+    each_lane!(varying, |group| -> u32 {
+        group.shared::<u32>(group.index()).get(0)
+    });
+    each_lane!(vast, |group| -> u32 {
+        group.shared::<u32>(1 << 28).get(group.lane())
+    });
     on_each_device(|device| {
         let groups = device.groups(1);
-        assert_says(total(groups.lanes(0), device, 1), "cannot have 0 by 1 by 1 lanes");
-        assert_says(total(groups.lanes((64, 64)), device, 1), "cannot have 64 by 64");
+        assert_says(
+            total(groups.lanes(0), device, 1),
+            "cannot have 0 by 1 by 1 lanes",
+        );
+        assert_says(
+            total(groups.lanes((64, 64)), device, 1),
+            "cannot have 64 by 64",
+        );
         assert_says(total(groups.lanes(usize::MAX), device, 1), "cannot have");
-        assert_says(total(device.groups((1 << 40, 1 << 40)), device, 1), "too many");
-        assert_says(total(groups.lanes(50), device, 50), "does not divide into subgroups");
+        assert_says(
+            total(device.groups((1 << 40, 1 << 40)), device, 1),
+            "too many",
+        );
+        assert_says(
+            total(groups.lanes(50), device, 50),
+            "does not divide into subgroups",
+        );
         assert_says(varying(groups, device, 256), "must be a constant");
         assert_says(vast(groups, device, 256), "shared memory");
         Ok(())

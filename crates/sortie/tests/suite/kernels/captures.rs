@@ -27,8 +27,13 @@ enum Gain {
 fn every_kind_of_value_arrives() {
     on_each_device(|device| {
         for n in [1_u8, 200] {
-            let (yes, letter, byte, short) = (n > 1, char::from(n), n as i8, -300 * i16::from(n / 2));
-            let (word, long, wide) = (u32::MAX / u32::from(n), i64::MIN + i64::from(n), !u128::from(n));
+            let (yes, letter, byte, short) =
+                (n > 1, char::from(n), n as i8, -300 * i16::from(n / 2));
+            let (word, long, wide) = (
+                u32::MAX / u32::from(n),
+                i64::MIN + i64::from(n),
+                !u128::from(n),
+            );
             let (single, double, size) = (0.1 * f32::from(n), f64::from(n).ln(), usize::MAX - 1);
             let (taps, maybe) = ([[n; 3], [7; 3]], n.checked_mul(2));
             let mixed = Mixed {
@@ -68,7 +73,9 @@ struct Table {
 impl Table {
     fn shifted(&self) -> Result<Vec<u32>> {
         let indices = self.entries.device().range(0..self.name.len());
-        indices.map(kernel!(|i| self.entries[i] + self.offset)).to_vec()
+        indices
+            .map(kernel!(|i| self.entries[i] + self.offset))
+            .to_vec()
     }
 }
 
@@ -81,7 +88,9 @@ fn buffers_arrive_however_they_are_held() {
         let (unique, scale) = (&mut owned, &10_u32);
         let sums = device.range(0..2).map(kernel!(|i| {
             let digits = [shared[i], borrowed[i], part[i], tail[i], unique[i]];
-            digits.iter().fold(part.len() as u32, |sum, digit| sum * *scale + digit)
+            digits
+                .iter()
+                .fold(part.len() as u32, |sum, digit| sum * *scale + digit)
         }));
         assert_eq!(sums.to_vec()?, [311_231, 322_342]);
 
@@ -99,7 +108,9 @@ fn buffers_arrive_however_they_are_held() {
 fn a_literal_is_captured_before_its_type_is_known() {
     on_quick_devices(|device| {
         let (step, half) = (3, 0.5);
-        let scaled = device.range(0..3).map(kernel!(|i| (i * step) as f32 * half));
+        let scaled = device
+            .range(0..3)
+            .map(kernel!(|i| (i * step) as f32 * half));
         assert_eq!(scaled.to_vec()?, [0.0, 1.5, 3.0]);
         Ok(())
     });
@@ -130,7 +141,11 @@ fn atomics_and_scattered_writes() {
         let (mut counts, mut weights) = (device.zeros::<u64>(7)?, device.zeros::<f32>(9)?);
         let mut reversed = device.zeros::<Gain>(host.len())?;
         let mut inner = weights.slice_mut(1..8);
-        let (bins, sums, slots) = (counts.as_atomic(), inner.as_atomic(), reversed.as_scattered());
+        let (bins, sums, slots) = (
+            counts.as_atomic(),
+            inner.as_atomic(),
+            reversed.as_scattered(),
+        );
         device.iter(&host).enumerate().for_each(kernel!(|(i, &n)| {
             bins[n as usize].fetch_add(1 << 32, Ordering::Relaxed);
             sums[n as usize].fetch_add(0.5, Ordering::Relaxed);
@@ -140,10 +155,31 @@ fn atomics_and_scattered_writes() {
             }
         }))?;
         let count = |n| host.iter().filter(|&&other| other + 1 == n).count();
-        assert!(counts.to_vec()?.into_iter().eq((1..8).map(|n| (count(n) as u64) << 32)));
-        assert!(weights.to_vec()?.into_iter().eq((0..9).map(|n| count(n) as f32 / 2.0)));
-        let gain = |&n: &u32| if n > 0 { Gain::Scale(n as f32) } else { Gain::Off };
-        assert!(reversed.to_vec()?.into_iter().eq(host.iter().rev().map(gain)));
+        assert!(
+            counts
+                .to_vec()?
+                .into_iter()
+                .eq((1..8).map(|n| (count(n) as u64) << 32))
+        );
+        assert!(
+            weights
+                .to_vec()?
+                .into_iter()
+                .eq((0..9).map(|n| count(n) as f32 / 2.0))
+        );
+        let gain = |&n: &u32| {
+            if n > 0 {
+                Gain::Scale(n as f32)
+            } else {
+                Gain::Off
+            }
+        };
+        assert!(
+            reversed
+                .to_vec()?
+                .into_iter()
+                .eq(host.iter().rev().map(gain))
+        );
         Ok(())
     });
 }
@@ -153,7 +189,13 @@ fn fill_takes_any_element_at_any_offset() {
     fn check<T: Data + PartialEq>(device: &Device, value: impl Fn(u8) -> T) -> Result<()> {
         let mut host = vec![value(0); 2100];
         let mut buffer = device.upload(&host)?;
-        for (range, n) in [(0..2100, 1), (1..2099, 2), (3..4, 3), (16..1047, 4), (9..9, 5)] {
+        for (range, n) in [
+            (0..2100, 1),
+            (1..2099, 2),
+            (3..4, 3),
+            (16..1047, 4),
+            (9..9, 5),
+        ] {
             host[range.clone()].fill(value(n));
             buffer.slice_mut(range).fill(value(n))?;
             assert!(buffer.to_vec()? == host, "{buffer:?}, round {n}");
@@ -167,7 +209,9 @@ fn fill_takes_any_element_at_any_offset() {
         check(device, |n| [i32::from(n), -1])?;
         check(device, |n| [i32::from(n), -1, 2, 3])?;
         check(device, |n| (n % 2 == 1, u128::MAX - u128::from(n)))?;
-        check(device, |n| [Gain::Off, Gain::Scale(n.into())][usize::from(n % 2)])?;
+        check(device, |n| {
+            [Gain::Off, Gain::Scale(n.into())][usize::from(n % 2)]
+        })?;
         check(device, |_| ())
     });
 }

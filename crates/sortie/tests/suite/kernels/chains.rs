@@ -32,7 +32,10 @@ fn reductions_keep_their_order() {
     /// Composes two functions `x * a + b`, which does not commute.
     #[device]
     fn then(f: (u32, u32), g: (u32, u32)) -> (u32, u32) {
-        (f.0.wrapping_mul(g.0), f.1.wrapping_mul(g.0).wrapping_add(g.1))
+        (
+            f.0.wrapping_mul(g.0),
+            f.1.wrapping_mul(g.0).wrapping_add(g.1),
+        )
     }
     on_each_device(|device| {
         for len in LENGTHS {
@@ -74,7 +77,11 @@ fn every_end_agrees_with_std() {
 
             let mut totals = device.zeros::<u32>(2)?;
             buffer.iter().sum_into(totals.slice_mut(..1))?;
-            (buffer.iter().copied()).reduce_into(0, kernel!(|a, b| a ^ b), totals.slice_mut(1..))?;
+            (buffer.iter().copied()).reduce_into(
+                0,
+                kernel!(|a, b| a ^ b),
+                totals.slice_mut(1..),
+            )?;
             let mixed = host.iter().fold(0, |a, b| a ^ b);
             assert_eq!(totals.to_vec()?, [host.iter().sum(), mixed]);
         }
@@ -86,10 +93,13 @@ fn every_end_agrees_with_std() {
 fn a_filter_runs_once_for_each_item() {
     on_quick_devices(|device| {
         let mut visits = device.zeros::<u32>(9000)?;
-        let kept = visits.iter_mut().enumerate().filter_map(kernel!(|(i, visits)| {
-            *visits += 1;
-            (i % 3 == 0).then_some(i)
-        }));
+        let kept = visits
+            .iter_mut()
+            .enumerate()
+            .filter_map(kernel!(|(i, visits)| {
+                *visits += 1;
+                (i % 3 == 0).then_some(i)
+            }));
         assert_eq!(kept.to_vec()?, Vec::from_iter((0..9000).step_by(3)));
         assert_eq!(visits.to_vec()?, [1; 9000]);
         Ok(())
@@ -99,7 +109,9 @@ fn a_filter_runs_once_for_each_item() {
 #[test]
 fn a_float_sum_is_the_same_in_every_run() {
     on_quick_devices(|device| {
-        let terms = device.range(0..100_000).map(kernel!(|i| 1.0 / (1 + i) as f32));
+        let terms = device
+            .range(0..100_000)
+            .map(kernel!(|i| 1.0 / (1 + i) as f32));
         let first: f32 = terms.sum()?;
         assert!((first - 12.090_146).abs() < 1e-4, "{first}");
         (0..5).try_for_each(|_| terms.sum().map(|again: f32| assert_eq!(again, first)))
@@ -114,7 +126,12 @@ fn a_grid_zips_row_by_row() {
             let pixels = device.grid(width, height).zip(&mut image);
             pixels.for_each(kernel!(|((x, y), pixel)| *pixel = (x as u16, y as u16)))?;
             let row = |y| (0..width as u16).map(move |x| (x, y));
-            assert!(image.to_vec()?.into_iter().eq((0..height as u16).flat_map(row)));
+            assert!(
+                image
+                    .to_vec()?
+                    .into_iter()
+                    .eq((0..height as u16).flat_map(row))
+            );
         }
         Ok(())
     });
@@ -123,12 +140,23 @@ fn a_grid_zips_row_by_row() {
 #[test]
 fn chunks_of_any_size() {
     on_each_device(|device| {
-        for (len, size) in [(0, 1), (10, 1), (10, 5), (1000, 7), (10, 11), (3, usize::MAX)] {
+        for (len, size) in [
+            (0, 1),
+            (10, 1),
+            (10, 5),
+            (1000, 7),
+            (10, 11),
+            (3, usize::MAX),
+        ] {
             let mut host = numbers(len, 100);
             let mut buffer = device.upload(&host)?;
-            buffer.chunks_mut(size).for_each(kernel!(|chunk| chunk.reverse()))?;
+            buffer
+                .chunks_mut(size)
+                .for_each(kernel!(|chunk| chunk.reverse()))?;
             host.chunks_mut(size).for_each(<[_]>::reverse);
-            let ends = buffer.chunks(size).map(kernel!(|chunk| (chunk[0], chunk.len())));
+            let ends = buffer
+                .chunks(size)
+                .map(kernel!(|chunk| (chunk[0], chunk.len())));
             let expected = host.chunks(size).map(|chunk| (chunk[0], chunk.len()));
             assert_eq!(ends.to_vec()?, Vec::from_iter(expected));
             assert_eq!(buffer.to_vec()?, host);
@@ -157,7 +185,10 @@ fn options_leave_sound_results() {
         let quick = device.range(0..3).map(inverse).fast_math();
         // SAFETY: every index is in bounds.
         let results = unsafe { quick.unchecked() }.to_vec()?;
-        let errors = results.iter().zip([7.0, 4.0, 3.0]).map(|(a, b)| (a - b).abs());
+        let errors = results
+            .iter()
+            .zip([7.0, 4.0, 3.0])
+            .map(|(a, b)| (a - b).abs());
         assert!(errors.fold(0.0, f32::max) < 1e-5, "{results:?}");
         // The same kernel keeps its checks in any other launch.
         assert_says(device.range(0..4).map(inverse).to_vec(), "out of bounds");
@@ -192,11 +223,26 @@ fn bad_input_is_an_error_and_the_device_goes_on() {
         assert_says(indices(usize::MAX).count(), "too many");
         assert_says(device.grid(1 << 40, 1 << 40).count(), "too many");
 
-        let other = Device::open(if device.name() == "cpu" { "cpu:ir" } else { "cpu" })?;
+        let other = Device::open(if device.name() == "cpu" {
+            "cpu:ir"
+        } else {
+            "cpu"
+        })?;
         let foreign = other.upload(&[1, 2, 3_u32])?;
         let mixed = |result: Result<()>| matches!(result, Err(Error::MixedDevices { .. }));
-        assert!(mixed(buffer.iter_mut().zip(&foreign).for_each(kernel!(|(a, b)| *a = *b))));
-        assert!(mixed(buffer.iter().map(kernel!(|n| n + foreign[0])).sum::<u32>().map(drop)));
+        assert!(mixed(
+            buffer
+                .iter_mut()
+                .zip(&foreign)
+                .for_each(kernel!(|(a, b)| *a = *b))
+        ));
+        assert!(mixed(
+            buffer
+                .iter()
+                .map(kernel!(|n| n + foreign[0]))
+                .sum::<u32>()
+                .map(drop)
+        ));
 
         assert_eq!(buffer.iter().copied().to_vec()?, [1, 2, 3]);
         Ok(())

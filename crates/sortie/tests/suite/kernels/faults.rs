@@ -32,7 +32,10 @@ fn a_fault_gives_its_parts() {
 fn every_end_names_the_lowest_item() {
     let check = |result: Result<()>, first| {
         let fault = fault(result);
-        assert_eq!((fault.item, fault.message), (first as u64, format!("spike {first}")));
+        assert_eq!(
+            (fault.item, fault.message),
+            (first as u64, format!("spike {first}"))
+        );
     };
     for first in [0, 777, 29_999] {
         let spike = kernel!(|i| spiked(i, first));
@@ -44,7 +47,10 @@ fn every_end_names_the_lowest_item() {
         });
         on_quick_devices(|device| {
             let items = device.range(0..30_000).map(spike);
-            check(items.for_each(kernel!(|_| {})).and(device.synchronize()), first);
+            check(
+                items.for_each(kernel!(|_| {})).and(device.synchronize()),
+                first,
+            );
             check(items.max().map(drop), first);
             check(items.collect_into(&mut vec![0; 30_000]), first);
             device.synchronize()
@@ -97,7 +103,10 @@ fn a_spoilt_buffer_passes_its_fault_on_until_it_is_overwritten() {
             for buffer in [&later, &total, &spoilt, &spoilt] {
                 assert_eq!(fault(buffer.to_vec()).item, 5);
             }
-            assert_eq!(fault(spoilt.iter().filter(kernel!(|_| true)).count()).item, 5);
+            assert_eq!(
+                fault(spoilt.iter().filter(kernel!(|_| true)).count()).item,
+                5
+            );
             cure(&mut spoilt)?;
             assert_eq!(spoilt.iter().sum::<u32>()?, 3000);
             later.fill(0)?;
@@ -113,7 +122,12 @@ fn a_scattered_write_is_checked() {
         let slots = buffer.as_scattered();
         // SAFETY: each item has an element of its own.
         let (line, write) = (line!(), kernel!(|i| unsafe { slots.set(i, 1) }));
-        let fault = fault(device.range(0..12).for_each(write).and(device.synchronize()));
+        let fault = fault(
+            device
+                .range(0..12)
+                .for_each(write)
+                .and(device.synchronize()),
+        );
         assert_eq!((fault.line, fault.item), (line, 10));
         assert!(fault.message.ends_with("the len is 10 but the index is 10"));
         Ok(())

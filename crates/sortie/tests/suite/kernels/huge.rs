@@ -12,7 +12,10 @@ const LEN: usize = (1 << 32) + 17;
 fn more_than_four_billion_items() {
     on_each_device(|device| {
         let info = device.info();
-        if info.kind == Kind::Cpu || info.max_buffer < 2 * LEN as u64 || info.memory < 4 * LEN as u64 {
+        if info.kind == Kind::Cpu
+            || info.max_buffer < 2 * LEN as u64
+            || info.memory < 4 * LEN as u64
+        {
             return Ok(());
         }
         let mut bytes = device.zeros::<u8>(LEN)?;
@@ -26,12 +29,19 @@ fn more_than_four_billion_items() {
         let matches = matches.filter(kernel!(|&(i, &byte)| byte == 2 + (i % 251) as u8));
         assert_eq!(matches.count()?, LEN - 1);
 
-        let rare = device.range(0..LEN).filter(kernel!(|i| i % (1 << 30) == 16));
+        let rare = device
+            .range(0..LEN)
+            .filter(kernel!(|i| i % (1 << 30) == 16));
         assert_eq!(rare.to_vec()?, Vec::from_iter((16..LEN).step_by(1 << 30)));
-        let last = device.grid(70_001, 70_001).map(kernel!(|(x, y)| (y, x))).max()?;
+        let last = device
+            .grid(70_001, 70_001)
+            .map(kernel!(|(x, y)| (y, x)))
+            .max()?;
         assert_eq!(last, Some((70_000, 70_000)));
 
-        let beyond = device.range(0..LEN + 9).map(kernel!(|i| u64::from(bytes[i])));
+        let beyond = device
+            .range(0..LEN + 9)
+            .map(kernel!(|i| u64::from(bytes[i])));
         let fault = fault(beyond.sum::<u64>());
         assert_eq!(fault.item, LEN as u64);
         assert!(fault.message.ends_with(&format!("the index is {LEN}")));
@@ -44,7 +54,12 @@ fn indices_above_four_billion() {
     on_each_device(|device| {
         for start in [(1 << 31) - 300, LEN - 300, usize::MAX - 600] {
             let indices = device.range(start..start + 600).map(kernel!(|i| i / 3));
-            assert!(indices.to_vec()?.into_iter().eq((start..start + 600).map(|i| i / 3)));
+            assert!(
+                indices
+                    .to_vec()?
+                    .into_iter()
+                    .eq((start..start + 600).map(|i| i / 3))
+            );
         }
         Ok(())
     });

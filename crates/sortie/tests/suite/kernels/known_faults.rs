@@ -20,10 +20,18 @@ macro_rules! agrees {
 }
 
 /// Compares as text, in which one NaN equals another.
-fn compare<T: Data + Debug, R: Debug>(inputs: &[T], native: fn(T) -> R, results: Vec<R>) -> Result<()> {
+fn compare<T: Data + Debug, R: Debug>(
+    inputs: &[T],
+    native: fn(T) -> R,
+    results: Vec<R>,
+) -> Result<()> {
     assert_eq!(results.len(), inputs.len());
     for (&input, result) in inputs.iter().zip(results) {
-        assert_eq!(format!("{result:?}"), format!("{:?}", native(input)), "{input:?}");
+        assert_eq!(
+            format!("{result:?}"),
+            format!("{:?}", native(input)),
+            "{input:?}"
+        );
     }
     Ok(())
 }
@@ -76,14 +84,32 @@ fn signed_shifts_and_overflow() {
     #[device]
     fn all((x, by): (i64, u32)) -> ((i8, i16, i32, i64, i128), (i32, i32), (bool, bool)) {
         let word = (x >> 32) as i32;
-        let halved = (x as i8 >> 1, x as i16 >> 1, x as i32 >> 1, x >> by, x as i128 >> by);
+        let halved = (
+            x as i8 >> 1,
+            x as i16 >> 1,
+            x as i32 >> 1,
+            x >> by,
+            x as i128 >> by,
+        );
         let wrapped = (word.wrapping_shr(by), word.wrapping_shl(by));
-        (halved, wrapped, (word.wrapping_add(1) < word, x.wrapping_add(1) < x))
+        (
+            halved,
+            wrapped,
+            (word.wrapping_add(1) < word, x.wrapping_add(1) < x),
+        )
     }
     let values = [-1, i64::MIN, i64::MAX, -12345];
-    agrees!(values.map(|x| [0, 1, 31, 32, 33].map(|by| (x, by))).concat(), all);
+    agrees!(
+        values
+            .map(|x| [0, 1, 31, 32, 33].map(|by| (x, by)))
+            .concat(),
+        all
+    );
     on_each_device(|device| {
-        for (rest, text) in [(false, "divide with overflow"), (true, "remainder with overflow")] {
+        for (rest, text) in [
+            (false, "divide with overflow"),
+            (true, "remainder with overflow"),
+        ] {
             let pairs = device.iter(&[(i64::MIN, -1)]);
             let results = pairs.map(kernel!(|&(a, b)| if rest { a % b } else { a / b }));
             assert_says(results.to_vec(), text);
@@ -111,7 +137,10 @@ const FLOATS: [f64; 14] = [
 
 #[test]
 fn every_pair_of_types_casts() {
-    type Row = ((u8, u16, u32, u64, u128, f32), (i8, i16, i32, i64, i128, f64));
+    type Row = (
+        (u8, u16, u32, u64, u128, f32),
+        (i8, i16, i32, i64, i128, f64),
+    );
     macro_rules! casts {
         ($($name:ident $from:ident),*) => {
             $(#[device]
@@ -130,8 +159,13 @@ fn every_pair_of_types_casts() {
         };
     }
     casts!(from_f32 f32, from_f64 f64, a u8, b u16, c u32, d u64, e u128, f i8, g i16, h i32, i i64, j i128);
-    let integer = |bits: usize| (1_i128 << [0, 7, 8, 15, 31, 63, 127][bits / 2]).wrapping_sub(bits as i128 % 2);
-    agrees!(Vec::from_iter(FLOATS.into_iter().zip((0..14).map(integer))), all);
+    let integer = |bits: usize| {
+        (1_i128 << [0, 7, 8, 15, 31, 63, 127][bits / 2]).wrapping_sub(bits as i128 % 2)
+    };
+    agrees!(
+        Vec::from_iter(FLOATS.into_iter().zip((0..14).map(integer))),
+        all
+    );
 }
 
 #[test]
@@ -140,13 +174,23 @@ fn comparisons_with_nan() {
     #[device]
     fn all((a, b): (f32, f32)) -> ([bool; 12], u32) {
         let values = [a < b, a <= b, a > b, a >= b, a == b, a != b];
-        let negations = [!(a < b), !(a <= b), !(a > b), !(a >= b), !(a == b), !(a != b)];
+        let negations = [
+            !(a < b),
+            !(a <= b),
+            !(a > b),
+            !(a >= b),
+            !(a == b),
+            !(a != b),
+        ];
         let mut taken = 0;
         while !(a < b) && taken < 2 {
             taken += 1;
         }
         taken += if !(a >= b) { 10 } else { 20 } + if !(a <= b) { 100 } else { 200 };
-        (std::array::from_fn(|i| if i < 6 { values[i] } else { negations[i - 6] }), taken)
+        (
+            std::array::from_fn(|i| if i < 6 { values[i] } else { negations[i - 6] }),
+            taken,
+        )
     }
     let values = [f32::NAN, 1.0, 2.0];
     agrees!(values.map(|a| values.map(|b| (a, b))).concat(), all);
@@ -162,7 +206,10 @@ fn a_reordered_struct_and_small_temporaries() {
     fn all(fields: Fields) -> (Fields, i64) {
         let short = fields.2.wrapping_mul(fields.0.into()) >> 3;
         let angle = (fields.1 as f64).atan2(f64::from(short) - 99.0);
-        (Fields(fields.2 as u8, fields.0.into(), short), (angle * 1e9) as i64)
+        (
+            Fields(fields.2 as u8, fields.0.into(), short),
+            (angle * 1e9) as i64,
+        )
     }
     agrees!([Fields(1, 2, 3), Fields(255, 1 << 40, 60_000)], all);
 }
@@ -170,7 +217,11 @@ fn a_reordered_struct_and_small_temporaries() {
 #[test]
 fn more_groups_than_sixteen_bits_count() {
     on_each_device(|device| {
-        let many = if device.name() == "cpu:ir" { 1 << 17 } else { 65_535 * 256 + 1 };
+        let many = if device.name() == "cpu:ir" {
+            1 << 17
+        } else {
+            65_535 * 256 + 1
+        };
         for len in [0, 1, many] {
             let mut visits = device.zeros::<u8>(len)?;
             visits.iter_mut().for_each(kernel!(|visits| *visits += 1))?;
@@ -192,7 +243,11 @@ fn slowly(mut n: u32, rounds: u32) -> u32 {
 #[test]
 fn queued_work_keeps_what_it_reads() {
     on_quick_devices(|device| {
-        let rounds = if device.info().kind == Kind::Cpu { 3 } else { 1 << 20 };
+        let rounds = if device.info().kind == Kind::Cpu {
+            3
+        } else {
+            1 << 20
+        };
         let (other, host) = (device.new_queue()?, numbers(64, 1000));
         let read = |table: &Buffer<u32>| {
             let late = kernel!(|i| table[slowly(i as u32, rounds) as usize % 64]);
@@ -204,7 +259,10 @@ fn queued_work_keeps_what_it_reads() {
         let second = read(&other.upload(&host.clone())?)?;
         let _reused = other.upload(&vec![u32::MAX; 64])?;
         let expected = Vec::from_iter((0..8).map(|i| host[slowly(i, rounds) as usize % 64]));
-        assert_eq!((first.to_vec()?, second.to_vec()?), (expected.clone(), expected));
+        assert_eq!(
+            (first.to_vec()?, second.to_vec()?),
+            (expected.clone(), expected)
+        );
         Ok(())
     });
 }
@@ -212,7 +270,11 @@ fn queued_work_keeps_what_it_reads() {
 #[test]
 fn a_new_queue_sees_an_upload_at_once() {
     on_quick_devices(|device| {
-        let rounds = if device.info().kind == Kind::Cpu { 20 } else { 1000 };
+        let rounds = if device.info().kind == Kind::Cpu {
+            20
+        } else {
+            1000
+        };
         for round in 0..rounds {
             let (buffer, other) = (device.upload(&[round; 4096])?, device.new_queue()?);
             let last = other.range(0..1).map(kernel!(|_| buffer[4095]));
@@ -229,10 +291,16 @@ fn kernels_that_differ_in_a_helper_or_a_constant_are_kept_apart() {
         i * STEP
     }
     fn third<const STEP: usize>(device: &Device) -> Result<Vec<usize>> {
-        device.range(3..4).map(kernel!(|i| helper::<STEP>(i))).to_vec()
+        device
+            .range(3..4)
+            .map(kernel!(|i| helper::<STEP>(i)))
+            .to_vec()
     }
     on_each_device(|device| {
-        assert_eq!((third::<2>(device)?, third::<5>(device)?), (vec![6], vec![15]));
+        assert_eq!(
+            (third::<2>(device)?, third::<5>(device)?),
+            (vec![6], vec![15])
+        );
         Ok(())
     });
 }

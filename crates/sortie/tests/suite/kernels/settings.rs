@@ -16,9 +16,9 @@ fn the_log_shows_each_launch_with_its_arguments() -> Result<()> {
         }
         return device.synchronize();
     }
-    let folder = tempfile::tempdir().unwrap();
-    let dump = ("SORTIE_DUMP", folder.path().to_str().unwrap());
     for device in ["cpu", "cpu:ir"] {
+        let folder = tempfile::tempdir().unwrap();
+        let dump = ("SORTIE_DUMP", folder.path().to_str().unwrap());
         let text = rerun(&[("SORTIE_LOG", "1"), ("SORTIE_DEVICE", device), dump]);
         let launches = Vec::from_iter(text.lines().filter(|line| line.contains("launch for_each")));
         let expected = ["1.5, limit = None", "2.5, limit = Some(3)"];
@@ -27,9 +27,9 @@ fn the_log_shows_each_launch_with_its_arguments() -> Result<()> {
             let end = format!("(source = &mut [f32; 5], gain = {values}, table = &[u8; 2]) over 5");
             assert!(line.contains(file!()) && line.ends_with(&end), "{line}");
         }
+        // The second launch, with new values, compiled nothing.
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
     }
-    // The second launch, with new values, compiled nothing.
-    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
     Ok(())
 }
 
@@ -46,10 +46,15 @@ fn printing_is_bounded_and_a_fault_prints_nothing() -> Result<()> {
     }
     for device in crate::devices() {
         let text = rerun(&[("SORTIE_DEVICE", device.name())]);
-        let lines = text.lines().filter_map(|line| line.split_once("item ")?.1.split_once(" is "));
+        let lines = text
+            .lines()
+            .filter_map(|line| line.split_once("item ")?.1.split_once(" is "));
         let right = |(item, half): (&str, &str)| item.parse() == half.parse().map(|x: f32| 2.0 * x);
         assert!((1000..5000).contains(&lines.clone().count()), "{text}");
-        assert!(lines.into_iter().all(right) && !text.contains("panicked"), "{text}");
+        assert!(
+            lines.into_iter().all(right) && !text.contains("panicked"),
+            "{text}"
+        );
     }
     Ok(())
 }

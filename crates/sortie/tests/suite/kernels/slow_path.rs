@@ -36,10 +36,16 @@ fn it_works_before_every_end() {
         let expected = Vec::from_iter(host.iter().map(|&n| digits(n, 0)));
         assert_eq!(lengths.sum::<usize>()?, expected.iter().sum());
         let even = lengths.filter(kernel!(|n| n % 2 == 0));
-        assert!(even.to_vec()?.iter().eq(expected.iter().filter(|&n| n % 2 == 0)));
+        assert!(
+            even.to_vec()?
+                .iter()
+                .eq(expected.iter().filter(|&n| n % 2 == 0))
+        );
         assert_eq!(even.min()?, Some(2));
 
-        let cells = device.grid(50, 40).map(kernel!(|(x, y)| (y, digits((x * y) as u32, 99))));
+        let cells = device
+            .grid(50, 40)
+            .map(kernel!(|(x, y)| (y, digits((x * y) as u32, 99))));
         let row = |y| (0..50).map(move |x| (y, digits((x * y) as u32, 0)));
         assert!(cells.to_vec()?.into_iter().eq((0..40).flat_map(row)));
         Ok(())
@@ -57,7 +63,10 @@ fn writes_before_it_are_taken_back() {
     on_quick_devices(|device| {
         let mut host = Vec::from_iter(numbers(1002, 2000).iter().map(|n| n.checked_sub(99)));
         let mut buffer = device.upload(&host)?;
-        buffer.slice_mut(1..).chunks_mut(3).for_each(kernel!(|chunk| step(chunk)))?;
+        buffer
+            .slice_mut(1..)
+            .chunks_mut(3)
+            .for_each(kernel!(|chunk| step(chunk)))?;
         host[1..].chunks_mut(3).for_each(step);
         assert_eq!(buffer.to_vec()?, host);
         Ok(())
@@ -67,7 +76,10 @@ fn writes_before_it_are_taken_back() {
 #[test]
 fn it_may_use_anything_on_the_host_and_runs_once() {
     on_quick_devices(|device| {
-        let (names, calls) = (HashMap::from([(7, "seven"), (8, "eight!")]), AtomicUsize::new(0));
+        let (names, calls) = (
+            HashMap::from([(7, "seven"), (8, "eight!")]),
+            AtomicUsize::new(0),
+        );
         let (extra, suffix, scale) = (device.upload(&[0, 100_usize])?, &String::from("th"), 2);
         let mut total = device.zeros::<usize>(1)?;
         let sum = total.as_atomic();
@@ -98,7 +110,11 @@ fn the_lowest_fault_wins_wherever_it_is() {
                 _ => i,
             }));
             let first = fault(items.collect_into(&mut results));
-            let place = if on_host < on_device { "host" } else { "device" };
+            let place = if on_host < on_device {
+                "host"
+            } else {
+                "device"
+            };
             assert_eq!((first.item, &*first.message), (100, place));
             assert_eq!(fault(results.to_vec()), first);
         }

@@ -23,7 +23,10 @@ fn a_map_streams_in_and_out() {
         let table = device.upload(&[3, 5_u64])?;
         let items = device.iter(&input).enumerate();
         let items = items.map(kernel!(|(i, &n)| u64::from(n) * table[i % 2] + i as u64));
-        let expected = input.iter().zip(0..).map(|(&n, i)| u64::from(n) * (3 + i % 2 * 2) + i);
+        let expected = input
+            .iter()
+            .zip(0..)
+            .map(|(&n, i)| u64::from(n) * (3 + i % 2 * 2) + i);
         let (expected, mut output) = (Vec::from_iter(expected), vec![0; LEN]);
         assert!(items.to_vec()? == expected);
         items.collect_into(&mut output)?;
@@ -36,7 +39,10 @@ fn a_map_streams_in_and_out() {
 fn every_end_streams() {
     on_quick_devices(|device| {
         let (device, input, other) = (capped(device)?, numbers(LEN, 999), numbers(LEN + 9, 9));
-        let products = device.iter(&input).zip(device.iter(&other)).map(kernel!(|(a, b)| a * b));
+        let products = device
+            .iter(&input)
+            .zip(device.iter(&other))
+            .map(kernel!(|(a, b)| a * b));
         let expected = input.iter().zip(&other).map(|(a, b)| a * b);
         assert_eq!(products.sum::<u32>()?, expected.clone().sum());
         let last = products.reduce(0, kernel!(|a, b| if b == 0 { a } else { b }))?;
