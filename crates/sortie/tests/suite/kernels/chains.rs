@@ -55,7 +55,7 @@ fn every_end_agrees_with_std() {
         for len in LENGTHS {
             let host = numbers(len, 1000);
             let buffer = device.upload(&host)?;
-            assert_eq!(buffer.iter().sum::<u32>()?, host.iter().sum());
+            assert_eq!(buffer.iter().sum::<u32>()?, host.iter().sum::<u32>());
             assert_eq!(buffer.iter().copied().min()?, host.iter().copied().min());
 
             let odd = buffer.iter().filter(kernel!(|&&n| n % 2 == 1));

@@ -34,7 +34,7 @@ fn it_works_before_every_end() {
         let host = numbers(3000, 2000);
         let lengths = device.iter(&host).map(kernel!(|&n| digits(n, 1500)));
         let expected = Vec::from_iter(host.iter().map(|&n| digits(n, 0)));
-        assert_eq!(lengths.sum::<usize>()?, expected.iter().sum());
+        assert_eq!(lengths.sum::<usize>()?, expected.iter().sum::<usize>());
         let even = lengths.filter(kernel!(|n| n % 2 == 0));
         assert!(
             even.to_vec()?

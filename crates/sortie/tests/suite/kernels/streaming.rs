@@ -44,7 +44,7 @@ fn every_end_streams() {
             .zip(device.iter(&other))
             .map(kernel!(|(a, b)| a * b));
         let expected = input.iter().zip(&other).map(|(a, b)| a * b);
-        assert_eq!(products.sum::<u32>()?, expected.clone().sum());
+        assert_eq!(products.sum::<u32>()?, expected.clone().sum::<u32>());
         let last = products.reduce(0, kernel!(|a, b| if b == 0 { a } else { b }))?;
         assert_eq!(Some(last), expected.clone().rfind(|&n| n != 0));
 
