@@ -19,8 +19,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         writeln!(source, "#[device]\n{}", program::Program::write(seed))?;
         writeln!(
             cases,
-            "Case {{ seed: {seed}, native: program_{seed}, launch: |inputs, table| \
-             inputs.iter().map(kernel!(|input| program_{seed}(input, table))).to_vec() }},"
+            "Case {{ seed: {seed}, native: program_{seed}, call: |b, arguments| \
+             b.call(arguments, kernel!(|input, table| program_{seed}(&input, table))) }},"
         )?;
     }
     writeln!(source, "pub const CASES: &[Case] = &[\n{cases}];")?;

@@ -1,7 +1,9 @@
 //! Runs one program natively and on a device, and compares values and faults.
 
 use fastrand::Rng;
-use sortie::{Buffer, Device, Error, Result};
+use sortie::build::{Builder, Built, Var};
+use sortie::prelude::*;
+use sortie::{Error, Result};
 use sortie_front::{Caught, catch};
 
 use crate::support::Input;
@@ -11,11 +13,14 @@ const ITEMS: usize = 256;
 const FAULTS: usize = 4;
 const TABLE: [u32; 7] = [0, 1, u32::MAX, 1 << 31, 5, 0x1234_5678, 255];
 
+type Arguments<'a> = (Var<Input>, Var<&'a [u32]>);
+
 /// One random program.
 pub struct Case {
     pub seed: u64,
     pub native: fn(&Input, &[u32]) -> u64,
-    pub launch: fn(&Buffer<Input>, &Buffer<u32>) -> Result<Vec<u64>>,
+    /// Through the builder, so that rustc compiles one launch for all the programs.
+    pub call: for<'a> fn(&mut Builder<'a>, Arguments<'a>) -> Var<u64>,
 }
 
 /// A word that is often at an edge of some integer or float type.
@@ -43,17 +48,46 @@ fn word(rng: &mut Rng) -> u64 {
     }
 }
 
+/// For each word of the input, a mask of the bits that vary, and the rest. The optimiser sees both.
+type Known = [(u64, u64); 4];
+
+fn narrowed(input: Input, known: Known) -> Input {
+    std::array::from_fn(|i| input[i] & known[i].0 | known[i].1)
+}
+
 impl Case {
-    /// Gives how many faults were compared, or the first difference.
-    pub fn compare(&self, device: &Device) -> Result<usize, String> {
-        let mut rng = Rng::with_seed(self.seed);
-        let inputs: Vec<Input> = (0..ITEMS)
-            .map(|_| [(); 4].map(|()| word(&mut rng)))
-            .collect();
+    fn launch(&self, device: &Device, known: Known, inputs: &[Input]) -> Result<Vec<u64>> {
+        let (inputs, table) = (device.upload(inputs)?, device.upload(&TABLE)?);
+        let program = Built::new(|b, (input,): (Var<Input>,)| {
+            let words = std::array::from_fn(|i| {
+                let operands = (input, b.constant(i), b.constant(known[i]));
+                b.call(
+                    operands,
+                    kernel!(|input, i, (mask, rest)| input[i] & mask | rest),
+                )
+            });
+            let arguments = (b.array(words), b.capture(&table));
+            (self.call)(b, arguments)
+        });
+        let results = inputs.iter().map(kernel!(|&input| program.call((input,))));
+        results.to_vec()
+    }
+
+    /// Gives how many faults were compared, or the first difference. Each variant after the first
+    /// is another kernel, in which some bits of the input are constants.
+    pub fn compare(&self, device: &Device, variant: u64) -> Result<usize, String> {
+        let mut rng = Rng::with_seed(self.seed | variant << 32);
+        let masks = [u64::MAX, 0, 0, 7, 0xff, u32::MAX.into()];
+        let masks = if variant == 0 { &masks[..1] } else { &masks };
+        let known: Known = [(); 4].map(|()| {
+            let mask = masks[rng.usize(..masks.len())];
+            (mask, word(&mut rng) & !mask)
+        });
+        let input = |_| narrowed([(); 4].map(|()| word(&mut rng)), known);
+        let inputs = Vec::from_iter((0..ITEMS).map(input));
         let native = |input| catch(|| (self.native)(input, &TABLE));
         let outcomes = Vec::from_iter(inputs.iter().map(native));
-        let launch =
-            |inputs: &[Input]| (self.launch)(&device.upload(inputs)?, &device.upload(&TABLE)?);
+        let launch = |inputs: &[Input]| self.launch(device, known, inputs);
 
         let passing = inputs.iter().zip(&outcomes);
         let passing =

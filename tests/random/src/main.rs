@@ -1,6 +1,7 @@
-//! Compares devices with native Rust on random programs: `sortie-random DEVICE...`.
+//! Compares devices with native Rust on random programs: `sortie-random VARIANTS DEVICE...`.
 //!
-//! `SORTIE_RANDOM_SEEDS=FROM..TO`, at build time, says which programs.
+//! `SORTIE_RANDOM_SEEDS=FROM..TO`, at build time, says which programs. Each gives
+//! `VARIANTS` kernels.
 
 mod compare;
 mod support;
@@ -23,6 +24,7 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use compare::Case;
 use programs::CASES;
 use sortie::Device;
 
@@ -30,37 +32,51 @@ use sortie::Device;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Runs every program on a device, and gives a line for each that differs.
-fn mismatches(name: &str) -> Vec<String> {
+fn mismatches(name: &str, variants: u64) -> Vec<String> {
     let (next, (sender, outcomes)) = (Arc::new(AtomicUsize::new(0)), mpsc::channel());
     for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
         let device = Device::open(name).unwrap_or_else(|error| panic!("{error}"));
         let (next, sender) = (next.clone(), sender.clone());
         thread::spawn(move || {
             while let Some(case) = CASES.get(next.fetch_add(1, Ordering::Relaxed)) {
-                _ = sender.send((case.seed, case.compare(&device)));
+                for variant in 0..variants {
+                    _ = sender.send(((case.seed, variant), case.compare(&device, variant)));
+                }
             }
         });
     }
     drop(sender);
-    let mut waiting = BTreeSet::from_iter(CASES.iter().map(|case| case.seed));
+    let kernels = |case: &Case| {
+        (0..variants).map({
+            let seed = case.seed;
+            move |variant| (seed, variant)
+        })
+    };
+    let mut waiting = BTreeSet::from_iter(CASES.iter().flat_map(kernels));
+    let all = waiting.len();
     let (mut faults, mut lines) = (0, Vec::new());
     while let Ok((seed, outcome)) = outcomes.recv_timeout(PATIENCE) {
         waiting.remove(&seed);
         match outcome {
             Ok(compared) => faults += compared,
-            Err(why) => lines.push(format!("seed {seed} on {name}: {why}")),
+            Err(why) => lines.push(format!("seed and variant {seed:?} on {name}: {why}")),
         }
     }
     if !waiting.is_empty() {
         lines.push(format!("seeds {waiting:?} on {name} never ended"));
     }
-    let (kernels, differ) = (CASES.len() - waiting.len(), lines.len());
+    let (kernels, differ) = (all - waiting.len(), lines.len());
     println!("{name}: {kernels} kernels, {faults} faults, {differ} mismatches");
     lines
 }
 
 fn main() -> ExitCode {
-    let lines = Vec::from_iter(std::env::args().skip(1).flat_map(|name| mismatches(&name)));
+    let mut arguments = std::env::args().skip(1);
+    let Some(Ok(variants)) = arguments.next().map(|variants| variants.parse()) else {
+        eprintln!("usage: sortie-random VARIANTS DEVICE...");
+        return ExitCode::from(2);
+    };
+    let lines = Vec::from_iter(arguments.flat_map(|name| mismatches(&name, variants)));
     lines.iter().for_each(|line| println!("{line}"));
     ExitCode::from(u8::from(!lines.is_empty()))
 }
@@ -71,6 +87,7 @@ fn every_device_agrees_with_native_rust() {
         .into_iter()
         .map(|device| device.name().to_owned());
     for name in names.chain(["cpu:ir".into()]) {
-        assert_eq!(mismatches(&name), [""; 0]);
+        let variants = if name.starts_with("cpu") { 8 } else { 2 };
+        assert_eq!(mismatches(&name, variants), [""; 0]);
     }
 }
