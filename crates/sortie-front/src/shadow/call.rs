@@ -12,11 +12,17 @@ pub fn never<T>() -> T {
     unreachable!("the copy of a body in a shadow never runs")
 }
 
+/// Costs rustc less than `mem::zeroed`, of which each shadow would need an instance.
+union Empty<F: Copy> {
+    nothing: (),
+    closure: F,
+}
+
 /// Makes a closure from its type. It must capture nothing but slots.
 pub fn conjure<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0, "a local must have a lower-case name") };
     // SAFETY: it has no bytes, and neither a slot nor a function has an invariant.
-    unsafe { std::mem::zeroed() }
+    unsafe { Empty { nothing: () }.closure }
 }
 
 /// A function's tree, as a type.
