@@ -2,6 +2,7 @@
 #![allow(non_snake_case)]
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::fmt::Display;
 use std::ops::Deref;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -59,3 +60,36 @@ pub trait PointerShadows: Deref<Target: Sized> + Sized {
 impl<T> PointerShadows for Box<T> {}
 impl<T> PointerShadows for Rc<T> {}
 impl<T> PointerShadows for Arc<T> {}
+
+/// The same for `to_string`.
+pub trait TextShadows {
+    fn to_string__marked_device(&self) -> Call<String, Callee>
+    where
+        for<'any> String: WithoutHeap,
+    {
+        never()
+    }
+}
+
+impl<T: Display + ?Sized> TextShadows for T {}
+
+/// The same for `to_vec`.
+pub trait SliceShadows<T> {
+    fn to_vec__marked_device(&self) -> Call<Vec<T>, Callee>
+    where
+        Vec<T>: WithoutHeap,
+    {
+        never()
+    }
+}
+
+impl<T> SliceShadows<T> for [T] {}
+
+/// The same for `collect`.
+pub trait IteratorShadows: Sized {
+    fn collect__marked_device<C: WithoutHeap>(self) -> Call<C, Callee> {
+        never()
+    }
+}
+
+impl<I: Iterator> IteratorShadows for I {}

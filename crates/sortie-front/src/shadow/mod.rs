@@ -62,7 +62,10 @@ pub use crate::library::free;
 
 /// The traits that hold shadows of methods. Every shadow imports them.
 pub mod shadows {
-    pub use super::forbidden::{HeapShadows as _, PointerShadows as _};
+    pub use super::forbidden::{
+        HeapShadows as _, IteratorShadows as _, PointerShadows as _, SliceShadows as _,
+        TextShadows as _,
+    };
     pub use super::mirror::{
         Add as _, AddAssign as _, AsMut as _, AsRef as _, BitAnd as _, BitAndAssign as _,
         BitOr as _, BitOrAssign as _, BitXor as _, BitXorAssign as _, Clone as _, Default as _,

@@ -18,7 +18,7 @@ pub struct Compound {
     pub is_enum: bool,
     /// A struct or a tuple has one.
     pub variants: Vec<Variant>,
-    is_packed: bool,
+    pub is_packed: bool,
 }
 
 pub struct Variant {

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Ident, ItemFn, parse_quote};
+use syn::{ItemFn, parse_quote};
 
 use super::adt::Compound;
 use super::{Context, Mode, function};
@@ -25,7 +25,7 @@ pub fn mirrors(compound: &Compound, derives: &dyn Fn(&'static str) -> bool) -> T
     let (cmp, mirror) = (quote!(::core::cmp), quote!(__s::mirror));
     let equal = quote!(#cmp::Ordering::Equal);
     add("PartialEq", quote!(#cmp::PartialEq), &|| {
-        let fields = |a: &Ident, b: &Ident, rest| quote!(*#a == *#b && #rest);
+        let fields = |a, b, rest| quote!(*#a == *#b && #rest);
         let body = compare(compound, quote!(true), fields, |a, b| quote!(#a == #b));
         parse_quote!(fn eq(&self, other: &Self) -> bool { #body })
     });
@@ -52,7 +52,7 @@ pub fn mirrors(compound: &Compound, derives: &dyn Fn(&'static str) -> bool) -> T
 }
 
 fn order(compound: &Compound, method: TokenStream, equal: TokenStream) -> TokenStream {
-    let fields = |a: &Ident, b: &Ident, rest| quote!(match #method(#a, #b) { #equal => #rest, order => order });
+    let fields = |a, b, rest| quote!(match #method(#a, #b) { #equal => #rest, order => order });
     let variants = |a, b| quote!(#method(&#a, &#b));
     compare(compound, equal.clone(), fields, variants)
 }
@@ -62,15 +62,19 @@ fn order(compound: &Compound, method: TokenStream, equal: TokenStream) -> TokenS
 fn compare(
     compound: &Compound,
     equal: TokenStream,
-    fields: impl Fn(&Ident, &Ident, TokenStream) -> TokenStream,
+    fields: impl Fn(TokenStream, TokenStream, TokenStream) -> TokenStream,
     variants: impl Fn(TokenStream, TokenStream) -> TokenStream,
 ) -> TokenStream {
+    // A field of a packed struct must be copied before it is borrowed.
+    let (star, and) = compound.is_packed.then(|| (quote!(*), quote!(&))).unzip();
     let with_fields = compound.variants.iter();
     let with_fields = with_fields.filter(|variant| !variant.fields.is_empty() || !compound.is_enum);
     let arms = with_fields.map(|variant| {
         let (left, right) = (variant.names("left"), variant.names("right"));
         let pairs = left.iter().zip(&right);
-        let body = pairs.rfold(equal.clone(), |rest, (a, b)| fields(a, b, rest));
+        let body = pairs.rfold(equal.clone(), |rest, (a, b)| {
+            fields(quote!(#and #a), quote!(#and #b), rest)
+        });
         let (left, right) = (variant.with(left), variant.with(right));
         quote!((#left, #right) => #body,)
     });
@@ -90,5 +94,5 @@ fn compare(
         let body = variants(rank(quote!(self)), rank(quote!(other)));
         quote!(_ => #body,)
     });
-    quote!(match (self, other) { #(#arms)* #others })
+    quote!(match (#star self, #star other) { #(#arms)* #others })
 }

@@ -64,3 +64,23 @@ impl<'a, T: ?Sized> SortieHostValue<'a, T> for &'a T {
         OnHost(*self)
     }
 }
+
+/// Has no impls.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot capture a vector or a slice in the host's memory",
+    label = "this stays on the host",
+    note = "capture the buffer that `device.upload(&..)` makes of it, or an array"
+)]
+pub trait Uploaded {}
+
+/// Gives a clear error for a `Vec` or a slice.
+pub trait SortieHostMemory<T: Data> {
+    fn sortie_capture(&self) -> Slice<'_, T>
+    where
+        Self: Uploaded,
+    {
+        unreachable!("nothing implements `Uploaded`")
+    }
+}
+
+impl<T: Data> SortieHostMemory<T> for [T] {}

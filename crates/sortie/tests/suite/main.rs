@@ -3,6 +3,7 @@
 mod buffers;
 mod built;
 mod devices;
+mod expansion;
 mod foreign;
 mod groups;
 mod hand_built;
@@ -10,6 +11,7 @@ mod interop;
 mod kernels;
 mod language;
 mod operations;
+mod programs;
 mod queue;
 mod replay;
 

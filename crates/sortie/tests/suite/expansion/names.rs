@@ -1,0 +1,236 @@
+//! A name means on a device what it means to rustc.
+
+use sortie::prelude::*;
+
+use super::compare;
+use crate::on_each_device;
+
+macro_rules! with_own_x {
+    ($name:ident, $x:ident, $sum:expr) => {
+        #[device]
+        fn $name($x: u32) -> [u32; 4] {
+            let x = 1000;
+            let own = || x;
+            assert!(3 * $sum % 3 == 0);
+            [$sum + x, 2 * $sum, $sum.pow(2), own() - $x]
+        }
+    };
+}
+with_own_x!(hygienic, x, x + 1);
+
+#[test]
+fn a_macros_locals_and_arguments_stay_apart() {
+    assert_eq!(hygienic(4), [1005, 10, 25, 996]);
+    compare!(hygienic);
+}
+
+#[test]
+fn a_macros_local_does_not_hide_a_capture() {
+    macro_rules! offset {
+        ($outer:expr) => {{
+            let y = 100;
+            kernel!(|x| 2 * $outer + x + y)
+        }};
+    }
+    let (x, y) = (7_usize, 20_usize);
+    on_each_device(|device| {
+        assert_eq!(device.range(0..2).map(offset!(x + y)).to_vec()?, [154, 155]);
+        Ok(())
+    });
+}
+
+#[test]
+fn statements_follow_cfg() {
+    #[device]
+    fn configured(n: u32) -> u32 {
+        let step = 1;
+        #[cfg(test)]
+        let step = step + n;
+        #[cfg(not(test))]
+        let step = missing(step, 2.5);
+        let mut total = step * 2;
+        #[cfg(any())]
+        {
+            total = Absent::new();
+        }
+        if cfg!(test) {
+            total += 7;
+        }
+        #[cfg(test)]
+        {
+            total + 1
+        }
+        #[cfg(not(test))]
+        {
+            0
+        }
+    }
+    compare!(configured);
+}
+
+#[device]
+mod shapes {
+    pub const UNIT: u32 = 3;
+
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub struct Point(pub u32, pub u32);
+
+    impl Point {
+        pub const X: Self = Self(1, 0);
+
+        pub fn area(&self) -> u32 {
+            self.0 * self.1
+        }
+    }
+
+    pub trait Area {
+        fn area(&self) -> u32;
+    }
+
+    impl Area for Point {
+        fn area(&self) -> u32 {
+            self.0 + self.1
+        }
+    }
+
+    #[derive(Clone, Copy)]
+    pub enum Axis {
+        X,
+        Y,
+    }
+
+    pub fn swap(a: &mut u32, b: &mut u32) {
+        (*a, *b) = (*b + UNIT, *a);
+    }
+}
+
+#[test]
+fn items_of_a_marked_module() {
+    use shapes::{Area, Axis, Point, swap};
+
+    // The tests depend on a crate of this name.
+    #[device]
+    fn rayon(point: &impl Area) -> u32 {
+        point.area()
+    }
+
+    #[device]
+    #[allow(non_snake_case)]
+    fn resolved(N: u32) -> [u32; 6] {
+        let (mut a, mut b) = (N % 3, N % 2);
+        let point = Point(a, b);
+        swap(&mut a, &mut b);
+        std::mem::swap(&mut a, &mut b);
+        let along = match (point, [Axis::X, Axis::Y][N as usize % 5 / 3]) {
+            (Point::X, Axis::X) => 1,
+            (_, Axis::Y) => 2,
+            _ => 3,
+        };
+        [a, b, along, point.area(), Area::area(&point), rayon(&point)]
+    }
+    compare!(resolved);
+}
+
+#[test]
+fn constants_statics_and_a_function_that_never_returns() {
+    #[device]
+    #[derive(Debug)]
+    struct Ticket(u32);
+    const NO_TICKET: Option<Ticket> = None;
+    static SQUARES: [u32; 4] = [0, 1, 4, 9];
+
+    #[device]
+    fn give_up(n: u32) -> ! {
+        panic!("no ticket for {n}")
+    }
+
+    #[device]
+    unsafe fn square(n: u32) -> u32 {
+        // SAFETY: the caller keeps `n` below 4.
+        unsafe { *SQUARES.get_unchecked(n as usize) }
+    }
+
+    #[device]
+    fn tickets(n: u32) -> u32 {
+        let mut tickets = [NO_TICKET; 3];
+        // SAFETY: the remainder is below 4.
+        tickets[n as usize % 3] = Some(Ticket(unsafe { square(n % 4) }));
+        let Some(Ticket(r#in)) = tickets.into_iter().flatten().next() else {
+            give_up(n)
+        };
+        r#in + size_of::<Ticket>() as u32 + const { 1 << 4 }
+    }
+    compare!(tickets);
+}
+
+#[test]
+fn a_marked_trait_is_still_dyn_on_the_host() {
+    let shape: &dyn shapes::Area = &shapes::Point(2, 5);
+    assert_eq!(shape.area(), 7);
+}
+
+#[test]
+fn a_generic_host_function_asks_for_device_operators() {
+    #[device(bounds)]
+    fn doubled<T: Data + std::ops::Add<Output = T>>(xs: &Buffer<T>) -> sortie::Result<Vec<T>> {
+        xs.iter().map(kernel!(|&x| x + x)).to_vec()
+    }
+    on_each_device(|device| {
+        assert_eq!(doubled(&device.upload(&[1.5_f32, -2.0])?)?, [3.0, -4.0]);
+        Ok(())
+    });
+}
+
+/// Each of these launches must fail, with this text.
+macro_rules! refused {
+    ($($test:ident: $kernel:expr => $text:literal;)*) => {$(
+        #[test]
+        #[allow(non_upper_case_globals)]
+        fn $test() {
+            on_each_device(|device| {
+                let message = device.range(0..4).map($kernel).to_vec().unwrap_err().to_string();
+                assert!(message.contains($text) && message.contains("names.rs:"), "{message}");
+                Ok(())
+            });
+        }
+    )*};
+}
+
+#[device]
+#[derive(Copy)]
+struct Counted(usize);
+
+#[allow(clippy::non_canonical_clone_impl)]
+impl Clone for Counted {
+    fn clone(&self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+#[device]
+fn double(n: usize) -> usize {
+    2 * n
+}
+
+refused! {
+    an_unmarked_function_that_hides_a_marked_one: {
+        fn double(n: usize) -> usize { 3 * n }
+        kernel!(|i| double(i))
+    } => "mark it `#[device]`";
+    a_renamed_variant: {
+        use Option::Some as Just;
+        kernel!(|i| Just(i))
+    } => "has no variant `Just`";
+    a_constant_in_camel_case_as_a_pattern: {
+        const Origin: shapes::Point = shapes::Point(0, 0);
+        kernel!(|i| matches!(shapes::Point(i as u32, 0), Origin))
+    } => "in capitals";
+    an_unmarked_clone: kernel!(|i| Clone::clone(&Counted(i)).0) => "Clone";
+    two_functions_in_one_variable: kernel!(|i| {
+        fn choose(i: usize) -> usize {
+            let function = if i % 2 == 0 { double } else { usize::isqrt };
+            function(i)
+        }
+        choose(i)
+    }) => "functions";
+}

@@ -1,0 +1,54 @@
+#![allow(nonstandard_style)]
+
+use sortie::prelude::*;
+
+#[device]
+struct Pair(u32, u32);
+
+const limit: u32 = 3;
+
+#[device]
+fn lower_case_constant(x: u32) -> bool {
+    matches!(x, limit) //~ limit => cannot shadow constants
+}
+
+#[device]
+fn Sigma(x: u32) -> u32 { x } //~ Sigma => write it in lower case
+
+fn Swapped(a: u32, b: u32) -> Pair {
+    Pair(b, a)
+}
+
+#[device]
+fn function_like_a_constructor() -> Pair {
+    Swapped(1, 2) //~ Swapped => not a tuple struct or tuple variant
+}
+
+#[device]
+trait Area {
+    fn area(&self) -> u32;
+}
+
+impl Pair {
+    fn area(&self) -> u32 {
+        self.0 * self.1
+    }
+}
+
+#[device]
+impl Area for Pair {
+    fn area(&self) -> u32 { 0 } //~ area => mark its `impl` `#[device]`, or rename it
+}
+
+#[device]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Corner(u32, u32); //~ Corner => has its own `max`
+
+impl Corner {
+    fn max(self, other: Self) -> Self {
+        Self(self.0.max(other.0), self.1.max(other.1))
+    }
+}
+
+#[device]
+trait Add {} //~ Add => rename it
