@@ -13,7 +13,7 @@ use super::visit::reaches_host;
 use super::window::{Needs, windows};
 use super::{Chain, Items};
 use crate::kernel::primitive::inlined;
-use crate::kernel::{Binder, Capture, Count, Cpu, Origin, native_fault};
+use crate::kernel::{Binder, Capture, Count, Cpu, Origin, Scatter, native_fault};
 use crate::{Buffer, Code, Data, Device, Error, Group, Kernel, Result, SliceMut, device, kernel};
 
 /// The items that a lane loads before it combines any, so that the loads overlap.
@@ -57,12 +57,12 @@ impl<T: Data, K: Code<(T, T), Output = T>, const COMMUTES: bool> Fold<T, K, COMM
     }
 
     /// Queues the result into a slice of one element.
-    pub fn total_into<C: Chain<Item = T>>(&self, chain: &C, mut target: SliceMut<T>) -> Result<()> {
+    pub fn total_into<C: Chain<Item = T>>(&self, chain: &C, target: SliceMut<T>) -> Result<()> {
         must_hold_one(&target)?;
-        let total = self
-            .resident(chain)
-            .inspect_err(|error| spoil(&target, error))?;
-        target.copy_from(&total)
+        let totals = self.totals(chain);
+        let totals = totals.inspect_err(|error| spoil(&target, error))?;
+        let plan = Plan::new(chain.device(), totals.len(), 1, T::SIZE);
+        self.launch_into(&totals.iter().copied(), plan, target)
     }
 
     /// Queues the result into a new buffer of one element.
@@ -97,28 +97,37 @@ impl<T: Data, K: Code<(T, T), Output = T>, const COMMUTES: bool> Fold<T, K, COMM
 
     /// Folds a chain whose span is `len` into at most `most` totals.
     fn launch<C: Chain<Item = T>>(&self, chain: &C, len: usize, most: usize) -> Result<Buffer<T>> {
-        let (device, identity, operator) = (chain.device(), self.identity, self.operator);
-        let (lanes, rows, groups) = plan(device, len, most, T::SIZE);
+        let plan = Plan::new(chain.device(), len, most, T::SIZE);
         // SAFETY: each group writes its element.
-        let mut totals = unsafe { device.uninit::<T>(groups)? };
-        let (output, len, rows) = (totals.as_scattered(), Count(len), Count(rows));
-        device.groups(groups).lanes(lanes).launch(
-            self.origin,
-            kernel!(|group| {
-                let combine = inlined(
-                    #[inline(always)]
-                    |a: T, b: T| operator.call((a, b)),
-                );
-                // SAFETY: `len` is the span.
-                let total =
-                    unsafe { fold_runs(group, &chain, (len, rows), identity, COMMUTES, combine) };
-                if group.lane() == 0 {
-                    // SAFETY: there is an element for each group.
-                    *unsafe { output.get_unchecked_mut(group.index()) } = total;
-                }
-            }),
-        )?;
+        let mut totals = unsafe { chain.device().uninit::<T>(plan.groups)? };
+        self.launch_into(chain, plan, totals.as_mut_slice())?;
         Ok(totals)
+    }
+
+    /// The plan must be for the chain's span, and `totals` have an element for each group.
+    fn launch_into<C>(&self, chain: &C, plan: Plan, totals: SliceMut<T>) -> Result<()>
+    where
+        C: Chain<Item = T>,
+    {
+        let (identity, operator) = (self.identity, self.operator);
+        let (output, sizes) = (
+            Scatter::overwriting(totals),
+            (Count(plan.len), Count(plan.rows)),
+        );
+        let fold = kernel!(|group: Group| {
+            let combine = inlined(
+                #[inline(always)]
+                |a: T, b: T| operator.call((a, b)),
+            );
+            // SAFETY: the length is the span.
+            let total = unsafe { fold_runs(group, &chain, sizes, identity, COMMUTES, combine) };
+            if group.lane() == 0 {
+                // SAFETY: there is an element for each group.
+                *unsafe { output.get_unchecked_mut(group.index()) } = total;
+            }
+        });
+        let groups = chain.device().groups(plan.groups).lanes(plan.lanes);
+        groups.launch(self.origin, fold)
     }
 }
 
@@ -139,15 +148,31 @@ fn most_groups(device: &Device, len: usize) -> usize {
     16 * device.info().compute_units as usize
 }
 
-/// The lanes in a group, the items for each lane, and the number of groups.
-fn plan(device: &Device, len: usize, most: usize, size: usize) -> (usize, usize, usize) {
-    // A group keeps a total for each subgroup in shared memory.
-    let lanes = device.group_lanes(if size <= 1024 { 256 } else { 1 });
-    let rows = match len.div_ceil(lanes * most).max(1) {
-        rows if rows > BATCH / 2 => rows.next_multiple_of(BATCH),
-        rows => rows,
-    };
-    (lanes, rows, len.div_ceil(lanes * rows).max(1))
+/// How a launch covers `len` items: each lane takes `rows` of them.
+struct Plan {
+    len: usize,
+    lanes: usize,
+    rows: usize,
+    groups: usize,
+}
+
+impl Plan {
+    /// For at most `most` groups, and items of `size` bytes.
+    fn new(device: &Device, len: usize, most: usize, size: usize) -> Self {
+        // A group keeps a total for each subgroup in shared memory.
+        let lanes = device.group_lanes(if size <= 1024 { 256 } else { 1 });
+        let rows = match len.div_ceil(lanes * most).max(1) {
+            rows if rows > BATCH / 2 => rows.next_multiple_of(BATCH),
+            rows => rows,
+        };
+        let groups = len.div_ceil(lanes * rows).max(1);
+        Self {
+            len,
+            lanes,
+            rows,
+            groups,
+        }
+    }
 }
 
 /// The total of this group's runs, each of `rows` items for every lane of a subgroup.

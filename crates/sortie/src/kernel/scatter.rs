@@ -10,14 +10,19 @@ use crate::{Buffer, Data, Result, Slice, SliceMut, device};
 
 /// A buffer that a kernel may write anywhere. Inside the kernel it is a [`Scattered`].
 #[derive(Clone, Copy, Debug)]
-pub struct Scatter<'a, T: Data>(Slice<'a, T>);
+pub struct Scatter<'a, T: Data>(Slice<'a, T>, Access);
 
 impl<'a, T: Data> Scatter<'a, T> {
     /// # Safety
     ///
     /// The slice must be the caller's to write.
     pub(super) unsafe fn new(slice: Slice<'a, T>) -> Self {
-        Self(slice)
+        Self(slice, Access::Write)
+    }
+
+    /// For a launch that writes every element, and reads none that it has not written.
+    pub(crate) fn overwriting(slice: SliceMut<'a, T>) -> Self {
+        Self(slice.into(), Access::Overwrite)
     }
 }
 
@@ -36,14 +41,14 @@ impl<T: Data> Buffer<T> {
     /// # Ok::<(), sortie::Error>(())
     /// ```
     pub fn as_scattered(&mut self) -> Scatter<'_, T> {
-        Scatter(self.as_slice())
+        Scatter(self.as_slice(), Access::Write)
     }
 }
 
 impl<T: Data> SliceMut<'_, T> {
     /// See [`Buffer::as_scattered`].
     pub fn as_scattered(&mut self) -> Scatter<'_, T> {
-        Scatter(self.as_slice())
+        Scatter(self.as_slice(), Access::Write)
     }
 }
 
@@ -64,7 +69,7 @@ unsafe impl<'a, T: Data> Capture for Scatter<'a, T> {
 
     #[inline]
     fn bind<'b>(&'b self, binder: &mut Binder<'b>) -> Result<()> {
-        binder.buffer(self.0, Access::Write, Role::Whole)
+        binder.buffer(self.0, self.1, Role::Whole)
     }
 
     #[inline]
