@@ -72,6 +72,8 @@ intrinsics! {
     fn binary[A, B, R](op: &str, a: A, b: B) -> R;
     /// `a * b + c`, rounded once.
     fn mul_add[T](a: T, b: T, c: T) -> T;
+    /// [`sortie_ir::Op::Rounded`], of the [`sortie_ir::Binary`] that a literal names.
+    fn rounded[T](op: &str, a: T, b: T, mode: u32) -> T;
     /// The [`sortie_ir::Atomic`] that a literal names, on a scalar in a buffer or in shared memory.
     fn atomic[A, T](op: &str, at: &A, operand: T) -> T;
     /// Stores `new` if `at` holds `current`, and gives what it held.

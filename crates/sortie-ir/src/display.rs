@@ -114,6 +114,7 @@ fn write_op(f: &mut impl fmt::Write, op: Op) -> fmt::Result {
         Op::Unary(op, _) => write!(f, "{op:?}"),
         Op::Binary(op, ..) => write!(f, "{op:?}"),
         Op::MulAdd(..) => write!(f, "MulAdd"),
+        Op::Rounded(op, ..) => write!(f, "Rounded {op:?}"),
         Op::Select(..) => write!(f, "Select"),
         Op::Cast(..) => write!(f, "Cast"),
         Op::Bitcast(..) => write!(f, "Bitcast"),

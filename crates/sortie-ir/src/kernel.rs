@@ -203,13 +203,14 @@ impl Kernel {
             Op::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros, _)
             | Op::Builtin(Builtin::Lane | Builtin::Subgroup) => Type::U32,
             Op::Binary(op, ..) if op.is_test() => Type::Bool,
-            Op::Builtin(Builtin::Abandoned | Builtin::Deserted) => Type::Bool,
+            Op::Builtin(Builtin::Abandoned | Builtin::Deserted | Builtin::Rounds) => Type::Bool,
             Op::Builtin(_) | Op::Ballot(_) => Type::U64,
             Op::Cast(ty, _) | Op::Bitcast(ty, _) | Op::Load(ty, ..) => ty,
             Op::Get(variable) => self.variables[variable.index()],
             Op::Unary(_, like)
             | Op::Binary(_, like, _)
             | Op::MulAdd(like, ..)
+            | Op::Rounded(_, like, ..)
             | Op::Select(_, like, _)
             | Op::Atomic(.., like)
             | Op::Shuffle(like, _) => self.ty(like),

@@ -11,6 +11,9 @@ pub enum Op {
     Binary(Binary, Value, Value),
     /// `a * b + c` on floats, rounded once.
     MulAdd(Value, Value, Value),
+    /// [`Binary::Add`] or [`Binary::Mul`] on two floats, rounded as the low two bits of a `U32` say:
+    /// to nearest, down, up or towards zero. It may run only where [`Builtin::Rounds`] is true.
+    Rounded(Binary, Value, Value, Value),
     /// The second value if the first is true, else the third.
     Select(Value, Value, Value),
     /// Rust's `as`: integers wrap, floats saturate and NaN gives 0. `Bool` casts to integers only.
@@ -207,4 +210,6 @@ pub enum Builtin {
     /// Waits as a barrier does, and says whether a lane of the group has stopped (`Bool`). Only the
     /// passes that follow the optimiser make it.
     Deserted,
+    /// Whether the device has [`Op::Rounded`] (`Bool`). It becomes a constant before the optimiser.
+    Rounds,
 }

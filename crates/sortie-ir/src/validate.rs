@@ -143,6 +143,10 @@ impl Validator<'_> {
                 self.typed(b, if op.is_shift() { Type::U32 } else { ty(a) })
             }
             Op::MulAdd(a, b, c) => takes(ty(a).is_float() && ty(a) == ty(b) && ty(a) == ty(c)),
+            Op::Rounded(op, a, b, mode) => {
+                takes(matches!(op, Binary::Add | Binary::Mul) && ty(a).is_float())?;
+                self.typed(b, ty(a)).and(self.typed(mode, Type::U32))
+            }
             Op::Select(condition, yes, no) => self
                 .typed(condition, Type::Bool)
                 .and(self.typed(no, ty(yes))),

@@ -9,6 +9,7 @@ impl Op {
             Self::Unary(op, a) => Self::Unary(op, f(a)),
             Self::Binary(op, a, b) => Self::Binary(op, f(a), f(b)),
             Self::MulAdd(a, b, c) => Self::MulAdd(f(a), f(b), f(c)),
+            Self::Rounded(op, a, b, mode) => Self::Rounded(op, f(a), f(b), f(mode)),
             Self::Select(a, b, c) => Self::Select(f(a), f(b), f(c)),
             Self::Cast(ty, a) => Self::Cast(ty, f(a)),
             Self::Bitcast(ty, a) => Self::Bitcast(ty, f(a)),

@@ -16,6 +16,7 @@ pub mod iter;
 pub mod kernel;
 pub mod launch;
 pub mod log;
+pub mod ops;
 mod pool;
 pub mod prelude;
 mod profile;

@@ -25,7 +25,7 @@ by_name!(math, Math: Exp Exp2 ExpM1 Ln Ln1p Log2 Log10 Cbrt Sin Cos Tan Asin Aco
 by_name!(binary, Binary: Add Sub Mul MulHigh Div Rem And Or Xor Shl Shr RotateLeft Min Max Eq Ne Lt
     Le AddOverflows SubOverflows MulOverflows Pow Atan2 Hypot);
 by_name!(atomic, Atomic: Load Swap Add Min Max And Or Xor);
-by_name!(builtin, Builtin: Item Group Groups Lane Subgroup Abandoned);
+by_name!(builtin, Builtin: Item Group Groups Lane Subgroup Abandoned Rounds);
 
 impl Lowering {
     pub(super) fn intrinsic(
@@ -122,6 +122,9 @@ impl Lowering {
                 Op::Binary(self.named(op, binary)?, a, b)
             }
             ("mul_add", &[Scalar(a), Scalar(b), Scalar(c)]) => Op::MulAdd(a, b, c),
+            ("rounded", &[ref op, Scalar(a), Scalar(b), Scalar(mode)]) => {
+                Op::Rounded(self.named(op, binary)?, a, b, mode)
+            }
             ("builtin", [name]) => Op::Builtin(self.named(name, builtin)?),
             ("ballot", &[Scalar(condition)]) => Op::Ballot(condition),
             _ if args.contains(&Val::Unset) => return self.leave(Stmt::Unreachable),

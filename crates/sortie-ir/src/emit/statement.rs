@@ -2,7 +2,7 @@
 
 use super::Printer;
 use super::expression::{bitcast, holder};
-use crate::{Builtin, Dialect, Label, Memory, Op, Stmt, Value};
+use crate::{Binary, Builtin, Dialect, Label, Memory, Op, Stmt, Value};
 
 impl Printer<'_> {
     /// Prints the next body of the current function, one level deeper.
@@ -61,6 +61,7 @@ impl Printer<'_> {
         let ty = self.kernel.ty(value);
         let text = match op {
             Op::Atomic(op, memory, index, a) => return self.atomic(value, op, (memory, index), a),
+            Op::Rounded(op, a, b, mode) => return self.rounded(value, op, [a, b, mode]),
             Op::Unary(op, a) => self.unary(op, a),
             Op::Binary(op, a, b) => self.binary(op, a, b),
             Op::MulAdd(a, b, c) => self.call("fma", &[a, b, c]),
@@ -88,6 +89,21 @@ impl Printer<'_> {
             "const {} {} = {text};",
             holder(ty),
             self.value(value)
+        ));
+    }
+
+    /// Prints an instruction for each mode, under predicates, so that lanes may differ in theirs.
+    fn rounded(&mut self, result: Value, op: Binary, operands: [Value; 3]) {
+        let (ty, result) = (holder(self.kernel.ty(result)), self.value(result));
+        let [a, b, mode] = operands.map(|value| self.value(value));
+        let op = format!("{op:?}").to_lowercase();
+        let register = if ty == "f32" { 'f' } else { 'd' };
+        let mut code = format!("{op}.rn.{ty} t, %1, %2;");
+        for (number, suffix) in [(1, "rm"), (2, "rp"), (3, "rz")] {
+            code += &format!(" setp.eq.u32 p, %3, {number}; @p {op}.{suffix}.{ty} t, %1, %2;");
+        }
+        self.line(format!(
+            r#"{ty} {result}; asm("{{ .reg .pred p; .reg .{ty} t; {code} mov.{ty} %0, t; }}" : "={register}"({result}) : "{register}"({a}), "{register}"({b}), "r"({mode} & 3u));"#
         ));
     }
 

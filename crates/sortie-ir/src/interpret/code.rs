@@ -273,6 +273,7 @@ impl Assembler<'_> {
             Op::Builtin(Builtin::Lane) => Action::Lane,
             Op::Builtin(Builtin::Group) => Action::Group,
             Op::Builtin(Builtin::Deserted) => Action::Wait(Meeting::Deserted),
+            Op::Rounded(..) => unreachable!("the passes leave no {op:?}"),
             Op::Builtin(builtin) => unreachable!("the passes leave no {builtin:?}"),
             Op::Load(_, memory, _) => match *self.kernel.memory(memory) {
                 Memory::Private { len, .. } => {

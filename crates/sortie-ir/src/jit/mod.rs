@@ -32,6 +32,8 @@ pub struct Machine {
     entry: Entry,
     /// The block of arguments, then the shared and private memories.
     scratch_bytes: usize,
+    /// Whether it uses more of the scratch memory than the block.
+    writes_scratch: bool,
     _tables: Vec<Vec<u8>>,
 }
 
@@ -87,6 +89,12 @@ impl Machine {
             entry: unsafe { std::mem::transmute::<*const u8, Entry>(code) },
             module: Mutex::new(Some(module)),
             scratch_bytes,
+            writes_scratch: footprints.of(&kernel.body).touched.iter().any(|&memory| {
+                matches!(
+                    kernel.memory(memory),
+                    Memory::Shared { .. } | Memory::Private { .. }
+                )
+            }),
             _tables: tables,
         })
     }
@@ -110,6 +118,25 @@ impl Machine {
         unsafe {
             scratch.copy_from_nonoverlapping(block.as_ptr(), block.len());
             (self.entry)(addresses.as_ptr(), groups.start, groups.end);
+        }
+    }
+
+    /// Runs the first group of a kernel with two buffers that neither faults nor prints. It
+    /// allocates nothing unless the kernel has arrays of its own.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run). The block must name no earlier launch.
+    #[inline]
+    pub unsafe fn call(&self, buffers: [*mut u8; 2], block: &[u8]) {
+        let (start, status) = (block.as_ptr().cast_mut(), std::ptr::null_mut());
+        let addresses = [start, buffers[0], buffers[1], status];
+        // SAFETY: the block is only read, no status is used, and the caller vouches for the rest.
+        unsafe {
+            if self.writes_scratch {
+                return self.run(0..1, &buffers, status.cast(), block);
+            }
+            (self.entry)(addresses.as_ptr(), 0, 1);
         }
     }
 }

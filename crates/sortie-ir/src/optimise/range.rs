@@ -234,7 +234,7 @@ impl Graph<'_> {
             Builtin::Group => Range::new(0, last? / lanes?),
             Builtin::Groups => Range::new(1, last? / lanes? + 1),
             Builtin::Lane | Builtin::Subgroup => Range::new(0, lanes? - 1),
-            Builtin::Abandoned | Builtin::Deserted => return None,
+            Builtin::Abandoned | Builtin::Deserted | Builtin::Rounds => return None,
         })
     }
 }

@@ -8,6 +8,7 @@ mod launch;
 mod limits;
 mod lockstep;
 mod roll_call;
+mod rounding;
 mod spread;
 #[cfg(test)]
 mod tests;
@@ -26,11 +27,12 @@ pub(crate) struct Finished {
     pub reports: faults::Reports,
 }
 
-/// Checks a kernel and optimises it. It means the same afterwards, on any device.
+/// Checks a kernel and optimises it. It means the same afterwards.
 pub(crate) fn improve(kernel: &mut Kernel, target: &Target) -> Result<(), Error> {
     let malformed = |rule| Error::Refused(format!("the kernel is malformed: {rule}"));
     kernel.validate().map_err(malformed)?;
     compose_messages(kernel)?;
+    rounding::answer(kernel, target);
     optimise(kernel);
     split_wide(kernel);
     limits::check_shape(kernel, target)?;

@@ -28,11 +28,12 @@
 //!
 //! Two functions built by the same steps share their compiled kernels, whatever they capture. On
 //! `cpu`, a kernel that captures one is compiled by Cranelift if the feature `jit` is on, and is
-//! interpreted if not. It cannot use `host(..)`.
+//! interpreted if not. It cannot use `host(..)`. A kernel that captures a [`Routine`] stays native.
 
 mod builder;
 mod flow;
 pub(crate) mod plan;
+mod routine;
 mod var;
 
 use std::convert::Infallible;
@@ -43,6 +44,7 @@ use sortie_front::Argument;
 
 pub use builder::Builder;
 pub use flow::Exit;
+pub use routine::{Routine, RoutineView};
 pub use var::{Tuple, Var, Vars};
 
 use crate::Result;

@@ -36,15 +36,17 @@ pub struct Binder<'b> {
     pub(crate) bindings: SmallVec<[Binding<'b>; 8]>,
     /// What goes with each binding.
     pub(super) uses: SmallVec<[(Role, &'static Element); 8]>,
-    pub(super) bytes: SmallVec<[u8; 256]>,
+    pub(crate) bytes: SmallVec<[u8; 256]>,
     /// The width of each grid, and the index in it of the launch's first item.
     pub(crate) grids: SmallVec<[(usize, usize); 1]>,
     /// Each function that was built at run time.
     pub(crate) plans: Vec<&'b Arc<Plan>>,
+    /// How many of those native code can call.
+    pub(crate) routines: usize,
     /// Kernels that call those, which must stay loaded for this launch.
     held: RefCell<Vec<Arc<dyn Any>>>,
     /// How many constants the variant holds.
-    fixed: usize,
+    pub(crate) fixed: usize,
     name: &'static str,
     log: Option<Vec<(String, String)>>,
     /// Buffers that were uploaded for this launch, which `bindings` borrow.
@@ -64,6 +66,7 @@ impl<'b> Binder<'b> {
             bytes: SmallVec::new(),
             grids: SmallVec::new(),
             plans: Vec::new(),
+            routines: 0,
             held: RefCell::default(),
             fixed: 0,
             name: "_",

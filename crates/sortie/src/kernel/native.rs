@@ -20,7 +20,7 @@ pub(crate) fn runs_natively(device: &Device, launched: &impl Capture) -> bool {
     // A function that was built at run time has no native code.
     cfg!(panic = "unwind") && device.runs_native() && {
         let mut binder = Binder::new(device, Origin::here("probe"), true);
-        launched.bind(&mut binder).is_err() || binder.plans.is_empty()
+        launched.bind(&mut binder).is_err() || binder.plans.len() == binder.routines
     }
 }
 
@@ -88,8 +88,8 @@ pub(crate) fn blamed<R>(item: usize, work: impl FnOnce() -> R) -> R {
 #[inline]
 pub(crate) fn vectorised<V>(view: &V, range: Range<usize>, body: impl Fn(&V, Range<usize>)) {
     #[multiversion::multiversion(targets(
-        "x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl+avx2+fma+f16c+bmi1+bmi2+lzcnt+popcnt",
-        "x86_64+avx2+fma+f16c+bmi1+bmi2+lzcnt+popcnt",
+        "x86_64+avx512f+avx512bw+avx512cd+avx512dq+avx512vl+avx2+fma+f16c+bmi1+bmi2+lzcnt+popcnt+aes",
+        "x86_64+avx2+fma+f16c+bmi1+bmi2+lzcnt+popcnt+aes",
     ))]
     fn widest<V, F: Fn(&V, Range<usize>)>(view: &V, range: Range<usize>, body: F) {
         body(view, range);

@@ -11,6 +11,7 @@ mod interop;
 mod kernels;
 mod language;
 mod operations;
+mod ops;
 mod programs;
 mod queue;
 mod replay;
