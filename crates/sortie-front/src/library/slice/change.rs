@@ -2,7 +2,7 @@
 
 use crate::device;
 
-use super::index::{Span, within};
+use super::index::{Span, within_from_end};
 
 #[device(std)]
 impl<T> [T] {
@@ -74,7 +74,7 @@ impl<T> [T] {
     where
         T: Copy,
     {
-        let (start, count) = within(src, intrinsic::len(self));
+        let (start, count) = within_from_end(src, intrinsic::len(self));
         assert!(
             dest <= intrinsic::len(self).wrapping_sub(count),
             "dest is out of bounds"

@@ -57,8 +57,20 @@ impl Span for RangeToInclusive<usize> {
 
 /// The start and length of a range, which must lie in a slice of length `len`.
 #[device(std)]
-pub(super) fn within<S: Span>(span: S, len: usize) -> (usize, usize) {
+fn within<S: Span>(span: S, len: usize) -> (usize, usize) {
+    check(span.ends(len), len)
+}
+
+/// The same for std's methods that take any range, which blame a bad end before a bad start.
+#[device(std)]
+pub(super) fn within_from_end<S: Span>(span: S, len: usize) -> (usize, usize) {
     let (start, end, closed) = span.ends(len);
+    check((0, end, closed), len);
+    check((start, end, closed), len)
+}
+
+#[device(std)]
+fn check((start, end, closed): (usize, usize, bool), len: usize) -> (usize, usize) {
     let stop = end.wrapping_add(closed as usize);
     if (if closed { end >= len } else { end > len }) || start > stop {
         assert!(
