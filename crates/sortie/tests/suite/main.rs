@@ -10,6 +10,7 @@ mod hand_built;
 mod interop;
 mod kernels;
 mod language;
+mod library;
 mod operations;
 mod ops;
 mod programs;

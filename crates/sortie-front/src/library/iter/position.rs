@@ -260,7 +260,7 @@ impl<I: Iterator> Iterator for StepBy<I> {
 impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for StepBy<I> {
     fn next_back(&mut self) -> Option<I::Item> {
         let (iter, step, owed): &mut (I, usize, usize) = intrinsic::same(self);
-        let beyond = I::len(iter).checked_sub(*owed)?.checked_sub(1)? % *step;
+        let beyond = unstepped(iter).checked_sub(*owed)?.checked_sub(1)? % *step;
         iter.nth_back(beyond)
     }
 }
@@ -269,8 +269,18 @@ impl<I: DoubleEndedIterator + ExactSizeIterator> DoubleEndedIterator for StepBy<
 impl<I: ExactSizeIterator> ExactSizeIterator for StepBy<I> {
     fn len(&self) -> usize {
         let (iter, step, owed): &(I, usize, usize) = intrinsic::same(self);
-        iter.len().saturating_sub(*owed).div_ceil(*step)
+        unstepped(iter).saturating_sub(*owed).div_ceil(*step)
     }
+}
+
+/// The length of what `step_by` runs over. A stride may take a cursor past its end.
+#[device(std)]
+fn unstepped<I: ExactSizeIterator>(iter: &I) -> usize {
+    if !const { I::COUNTED } {
+        return iter.len();
+    }
+    let parts: &(Range<usize>,) = intrinsic::same(iter);
+    parts.0.len()
 }
 
 #[device(std)]

@@ -209,7 +209,7 @@ impl<T: Float> T {
     fn tanh(self) -> T {
         intrinsic::unary("Tanh", self)
     }
-    // These three follow std's formulas, since near their poles those stray far from the true value.
+    // These three follow std's formulas, which at their edges stray far from the true value.
     fn asinh(self) -> T {
         let (size, inverse) = (self.abs(), self.abs().recip());
         (size + size / (T::ONE.hypot(inverse) + inverse))

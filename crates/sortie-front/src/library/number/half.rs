@@ -222,7 +222,9 @@ macro_rules! halves {
 
         #[device(std)]
         impl PartialOrd for $half {
-            fn partial_cmp(&self, other: &$half) -> Option<Ordering> { (*self).to_f32().partial_cmp(&(*other).to_f32()) }
+            fn partial_cmp(&self, other: &$half) -> Option<Ordering> {
+                (*self).to_f32().partial_cmp(&(*other).to_f32())
+            }
         }
 
         #[device(std)]
