@@ -197,6 +197,30 @@ impl Kernel {
         &self.memories[memory.index()]
     }
 
+    /// Makes a function of another kernel, which has the same memories and no functions.
+    pub(crate) fn adopt(&mut self, mut other: Kernel) -> Function {
+        let (values, variables) = (self.values.len() as u32, self.variables.len() as u32);
+        other.walk_mut(|stmt| {
+            stmt.map_operands(|value| Value(value.0 + values));
+            if let Stmt::Set(variable, _) | Stmt::Let(_, Op::Get(variable)) = stmt {
+                variable.0 += variables;
+            }
+            match stmt {
+                Stmt::Let(value, _) => value.0 += values,
+                Stmt::Block(label, _)
+                | Stmt::Loop(label, _)
+                | Stmt::Break(label)
+                | Stmt::Continue(label) => label.0 += self.labels,
+                _ => {}
+            }
+        });
+        self.values.extend(other.values);
+        self.variables.extend(other.variables);
+        self.labels += other.labels;
+        self.functions.push(other.body);
+        Function(self.functions.len() as u32 - 1)
+    }
+
     /// The type of what an operation gives.
     pub fn result_type(&self, op: Op) -> Type {
         match op {

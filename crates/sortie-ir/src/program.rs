@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::interpret::Code;
+use crate::optimise::Precondition;
 use crate::{Function, Kernel, emit, passes};
 
 /// The most shared memory that CUDA C can declare with a fixed size.
@@ -111,6 +112,7 @@ pub struct Program {
     block_bytes: usize,
     /// The constant tables that end the header, being too large for the source.
     tables: Vec<u8>,
+    precondition: Option<Precondition>,
     code: Option<Code>,
 }
 
@@ -122,8 +124,11 @@ pub(crate) mod header {
     pub const FIRST_GROUP: usize = 8;
     /// The word where the launch's record starts (`U32`).
     pub const RECORD: usize = 16;
-    /// For each buffer, a word where an earlier launch's record starts, or 0 (`U32`).
-    pub const AFTER: usize = 20;
+    /// Whether the launch meets the swift body's precondition (`U32`).
+    pub const SWIFT: usize = 20;
+    /// For each buffer, a word where an earlier launch's record starts, or 0 (`U32`). The zeros
+    /// come last.
+    pub const AFTER: usize = 24;
 }
 
 impl Program {
@@ -133,12 +138,17 @@ impl Program {
     ///
     /// If the kernel needs what the device lacks, or its lanes could miss each other at a barrier.
     pub fn new(mut kernel: Kernel, target: &Target) -> Result<Self, Error> {
-        passes::improve(&mut kernel, target)?;
-        Self::from_improved(kernel, target)
+        let twins = passes::improve(&mut kernel, target)?;
+        Self::from_improved(kernel, twins, target)
     }
 
-    pub(crate) fn from_improved(mut kernel: Kernel, target: &Target) -> Result<Self, Error> {
-        let finished = passes::finish(&mut kernel, target)?;
+    pub(crate) fn from_improved(
+        mut kernel: Kernel,
+        mut twins: passes::Twins,
+        target: &Target,
+    ) -> Result<Self, Error> {
+        let precondition = twins.precondition.take();
+        let finished = passes::finish(&mut kernel, twins, target)?;
         let (launch, spread, reports) = (finished.launch, finished.spread, finished.reports);
         kernel.name = emit::entry_name(&kernel.name);
         let subgroup = target.subgroup_lanes(spread.lanes);
@@ -158,6 +168,7 @@ impl Program {
             header_bytes: launch.header_bytes as usize,
             block_bytes: launch.block_bytes as usize,
             tables: launch.tables,
+            precondition,
             dialect: target.dialect,
             subgroup,
             recorder: reports.recorder,
@@ -187,7 +198,7 @@ impl Program {
         self.block_bytes
     }
 
-    /// Fills the header at the start of `block`.
+    /// Fills the header at the start of `block`, which must already hold the kernel's arguments.
     ///
     /// `count` is that of the whole launch. A launch that is too large for a driver goes in parts,
     /// each with its `first_group`. `record` is the word of the status buffer where this launch's
@@ -202,13 +213,16 @@ impl Program {
         record: u32,
         after: &[u32],
     ) {
+        let arguments = &block[self.header_bytes..];
+        let swift = (self.precondition.as_ref()).is_some_and(|test| test.holds(count, arguments));
         let (block, rest) = block.split_at_mut(self.header_bytes - self.tables.len());
         rest[..self.tables.len()].copy_from_slice(&self.tables);
         block[header::COUNT..][..8].copy_from_slice(&count.to_le_bytes());
         block[header::FIRST_GROUP..][..8].copy_from_slice(&first_group.to_le_bytes());
         block[header::RECORD..][..4].copy_from_slice(&record.to_le_bytes());
+        block[header::SWIFT..][..4].copy_from_slice(&u32::from(swift).to_le_bytes());
         block[header::AFTER..].fill(0);
-        for (slot, record) in after.iter().enumerate() {
+        for (slot, record) in after.iter().filter(|&&record| record != 0).enumerate() {
             block[header::AFTER + 4 * slot..][..4].copy_from_slice(&record.to_le_bytes());
         }
     }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use sortie_ir::{Binary, Memory, MemoryId, Op, Type, Value};
+use sortie_ir::{Binary, Memory, MemoryId, Op, Stmt, Type, Value};
 
 use super::instance::Instance;
 use super::value::{Func, Same};
@@ -59,15 +59,16 @@ impl Lowering {
         }
     }
 
-    /// A length, masked so that the optimiser sees its range.
+    /// A length, whose range the optimiser is told.
     fn count(&mut self, block: MemoryId, offset: usize, narrow: bool) -> Value {
         let ty = if narrow { Type::U32 } else { Type::U64 };
-        let (offset, mask) = (
+        let (offset, most) = (
             self.ir.constant(offset),
             self.number(ty, (1 << (ty.bits() - 1)) - 1),
         );
         let count = self.ir.op(Op::Load(ty, block, offset));
-        let count = self.ir.binary(Binary::And, count, mask);
+        let fits = self.ir.binary(Binary::Le, count, most);
+        self.ir.push(Stmt::If(fits, Vec::new(), vec![Stmt::Unreachable]));
         self.ir.cast(Type::U64, count)
     }
 }

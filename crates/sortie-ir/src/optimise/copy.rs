@@ -13,7 +13,7 @@ impl Graph<'_> {
         let (mut variables, mut sets) = (FxHashMap::default(), Vec::new());
         for index in 0..self.blocks.len() {
             let mut block = std::mem::take(&mut self.blocks[index]);
-            let mut gets = Vec::new();
+            let (mut gets, mut copies) = (Vec::new(), FxHashMap::default());
             block.map_operands(|value| {
                 let defined = definitions[value.index()].block;
                 if defined == index || defined == 0 || !escapes(defined, index) {
@@ -25,9 +25,11 @@ impl Graph<'_> {
                     sets.push((defined, Stmt::Set(variable, value)));
                     variable
                 });
-                let copy = self.value(ty);
-                gets.push(Stmt::Let(copy, Op::Get(variable)));
-                copy
+                *copies.entry(value).or_insert_with(|| {
+                    let copy = self.value(ty);
+                    gets.push(Stmt::Let(copy, Op::Get(variable)));
+                    copy
+                })
             });
             block.stmts.splice(0..0, gets);
             self.blocks[index] = block;

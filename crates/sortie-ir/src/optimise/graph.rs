@@ -104,6 +104,11 @@ impl Block {
         self.params.iter().map(|&param| (param, None)).chain(lets)
     }
 
+    /// Whether it only says that it is never reached, so that the branch to it is an assumption.
+    pub fn is_never(&self) -> bool {
+        self.stmts.is_empty() && matches!(self.exit, Exit::Stop(Stmt::Unreachable))
+    }
+
     pub fn is_fault(&self) -> bool {
         matches!(self.exit, Exit::Stop(Stmt::Fault(..)))
     }

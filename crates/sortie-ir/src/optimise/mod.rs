@@ -15,11 +15,13 @@ mod hoist;
 mod import;
 mod induction;
 mod narrow;
+mod precondition;
 mod promote;
 mod prune;
 mod range;
 mod select;
 mod simplify;
+mod swift;
 #[cfg(test)]
 mod tests;
 mod thread;
@@ -30,6 +32,7 @@ use crate::{Builder, Kernel, Stmt};
 use arrays::Arrays;
 use calls::Calls;
 use graph::{Exit, Graph};
+pub(crate) use precondition::Precondition;
 use promote::promote;
 use prune::prune;
 use simplify::simplify;
@@ -66,8 +69,25 @@ pub fn narrow(kernel: &mut Kernel) {
     });
 }
 
+/// The [`swift`] twin of an optimised kernel, if that would help, and when it may run.
+pub(crate) fn hasten(kernel: &Kernel) -> Option<(Kernel, Precondition)> {
+    if !swift::suits(kernel) {
+        return None;
+    }
+    let (mut twin, mut precondition) = (kernel.clone(), None);
+    transform(&mut twin, |graph, arrays| {
+        improve(graph, arrays);
+        precondition = swift::drop_checks(graph);
+        if precondition.is_some() {
+            prune(graph);
+            improve(graph, arrays);
+        }
+    });
+    Some((twin, precondition?))
+}
+
 /// Passes each body of a kernel through its graph.
-fn transform(kernel: &mut Kernel, passes: impl Fn(&mut Graph, &mut Arrays)) {
+fn transform(kernel: &mut Kernel, mut passes: impl FnMut(&mut Graph, &mut Arrays)) {
     let calls = Calls::of(kernel);
     let mut out = Builder::new("", kernel.shape);
     let mut bodies = Vec::new();
@@ -120,10 +140,7 @@ fn improve(graph: &mut Graph, arrays: &mut Arrays) {
 fn drop_assumptions(graph: &mut Graph) {
     for index in (0..graph.blocks.len()).rev() {
         if let Exit::Branch(_, yes, no) = graph.blocks[index].exit {
-            let never = |arm: usize| {
-                let block = &graph.blocks[arm];
-                block.stmts.is_empty() && matches!(block.exit, Exit::Stop(Stmt::Unreachable))
-            };
+            let never = |arm: usize| graph.blocks[arm].is_never();
             if never(yes) || never(no) {
                 let truth = never(no);
                 graph.blocks[index].take_arm(truth);

@@ -89,7 +89,7 @@ impl Range {
     }
 
     /// The same numbers, wrapped to a type.
-    fn wrap(self, ty: Type) -> Self {
+    pub fn wrap(self, ty: Type) -> Self {
         let full = Self::full(ty);
         let turns = |number: i128| (number - full.low) >> ty.bits();
         if turns(self.low) == turns(self.high) {
@@ -136,7 +136,8 @@ fn test(always: bool, never: bool) -> Range {
     Range::new(always.into(), (always || !never).into())
 }
 
-fn binary(op: Binary, ty: Type, a: Range, b: Range) -> Option<Range> {
+/// The range of an operation on two values of a type, if anything is known of it.
+pub(super) fn binary(op: Binary, ty: Type, a: Range, b: Range) -> Option<Range> {
     use Binary::*;
     let zeros = a.zeros.min(b.zeros);
     let amount = b.single().map(|amount| amount as u32 % ty.bits());

@@ -161,20 +161,18 @@ fn set_failed(builder: &mut Builder, status: MemoryId) {
 /// Stops every lane if a launch that this one depends on has failed. Where it depends on none that
 /// could, no memory is read.
 fn skip_after_failure(builder: &mut Builder, launch: &Launch) {
-    let after: Vec<_> = (0..launch.buffers)
-        .map(|slot| builder.load_at(Type::U32, launch.block, header::AFTER + 4 * slot))
-        .collect();
-    let any = after.iter().copied();
-    let Some(any) = any.reduce(|a, b| builder.binary(Binary::Max, a, b)) else {
+    if launch.buffers == 0 {
         return;
-    };
-    let depends = builder.with(Binary::Ne, any, 0);
+    }
+    let first = builder.load_at(Type::U32, launch.block, header::AFTER);
+    let depends = builder.with(Binary::Ne, first, 0);
     builder.when(depends, |builder| {
         let mut claims = builder.constant(0_u32);
-        for word in after {
-            // An empty slot looks again at another's record, so that the loads need no branches.
+        for slot in 0..launch.buffers {
+            // An empty slot looks again at the first's record, so that the loads need no branches.
+            let word = builder.load_at(Type::U32, launch.block, header::AFTER + 4 * slot);
             let used = builder.with(Binary::Ne, word, 0);
-            let word = builder.op(Op::Select(used, word, any));
+            let word = builder.op(Op::Select(used, word, first));
             let index = builder.with(Binary::Mul, word, 8);
             let claim = builder.op(Op::Load(Type::U32, launch.status, index));
             claims = builder.binary(Binary::Or, claims, claim);

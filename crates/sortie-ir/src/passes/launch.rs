@@ -106,6 +106,12 @@ impl Launch {
         builder.load_at(self.index, self.block, header::COUNT)
     }
 
+    /// Whether the host has found that the swift body will do.
+    pub(super) fn is_swift(&self, builder: &mut Builder) -> Value {
+        let word = builder.load_at(Type::U32, self.block, header::SWIFT);
+        builder.with(Binary::Ne, word, 0)
+    }
+
     /// The group's index in the whole launch, which a driver may have been given in parts.
     pub(super) fn group(&self, builder: &mut Builder) -> Value {
         let first = builder.load_at(self.index, self.block, header::FIRST_GROUP);

@@ -18,7 +18,8 @@ mod vectorise;
 pub(crate) use faults::compose_messages;
 pub(crate) use limits::shared_layout;
 
-use crate::{Dialect, Error, Kernel, Shape, Target, narrow, optimise, split_wide};
+use crate::optimise::{Precondition, hasten};
+use crate::{Dialect, Error, Function, Kernel, Shape, Target, narrow, optimise, split_wide};
 
 /// What the passes found out about a kernel.
 pub(crate) struct Finished {
@@ -27,8 +28,41 @@ pub(crate) struct Finished {
     pub reports: faults::Reports,
 }
 
+/// Faster forms of a kernel of items, which serve for most of its launches. Each is a function of
+/// the kernel that nothing calls.
+#[derive(Default)]
+pub(crate) struct Twins {
+    /// It lacks some checks.
+    swift: Option<Function>,
+    /// When it may run.
+    pub precondition: Option<Precondition>,
+    /// It runs several items, of the swift form if there is one.
+    batch: Option<(Function, batch::Batch)>,
+}
+
+/// Narrows a kernel, and gives it its twins.
+fn narrow_with_twins(kernel: &mut Kernel, target: &Target) -> Twins {
+    let (swift, precondition) = hasten(kernel).unzip();
+    let single = swift.as_ref().unwrap_or(kernel);
+    let batch = batch::Batch::plan(single).map(|batch| {
+        let mut twin = single.clone();
+        batch.interleave(&mut twin, spread::light_lanes(target));
+        (twin, batch)
+    });
+    narrow(kernel);
+    let mut adopt = |mut twin: Kernel| {
+        narrow(&mut twin);
+        kernel.adopt(twin)
+    };
+    Twins {
+        swift: swift.map(&mut adopt),
+        precondition,
+        batch: batch.map(|(twin, batch)| (adopt(twin), batch)),
+    }
+}
+
 /// Checks a kernel and optimises it. It means the same afterwards.
-pub(crate) fn improve(kernel: &mut Kernel, target: &Target) -> Result<(), Error> {
+pub(crate) fn improve(kernel: &mut Kernel, target: &Target) -> Result<Twins, Error> {
     let malformed = |rule| Error::Refused(format!("the kernel is malformed: {rule}"));
     kernel.validate().map_err(malformed)?;
     compose_messages(kernel)?;
@@ -39,14 +73,17 @@ pub(crate) fn improve(kernel: &mut Kernel, target: &Target) -> Result<(), Error>
     if let Shape::Groups { lanes } = kernel.shape {
         uniformity::enforce(kernel, lanes, target.subgroup_lanes(lanes))?;
     }
-    narrow(kernel);
-    Ok(())
+    Ok(narrow_with_twins(kernel, target))
 }
 
 /// Fits an improved kernel to its launches and its device. The optimiser must not see the result.
-pub(crate) fn finish(kernel: &mut Kernel, target: &Target) -> Result<Finished, Error> {
+pub(crate) fn finish(
+    kernel: &mut Kernel,
+    twins: Twins,
+    target: &Target,
+) -> Result<Finished, Error> {
     let launch = launch::Launch::bind(kernel, target);
-    let spread = spread::spread(kernel, &launch, target);
+    let spread = spread::spread(kernel, twins, &launch, target);
     let subgroup = target.subgroup_lanes(spread.lanes);
     let needs_roll_calls = roll_call::insert(kernel, spread.lanes, subgroup);
     let reports = faults::make_explicit(kernel, &launch);

@@ -3,13 +3,15 @@
 //! A heavy kernel gets an item for each lane. A light one would then have too few bytes in flight
 //! to keep the memory busy, so each lane takes a batch: see [`super::batch`].
 
+use super::Twins;
 use super::batch::Batch;
 use super::compose::{Compose, alias};
 use super::launch::Launch;
 use crate::footprint::contains;
 use crate::visit::walk_mut;
 use crate::{
-    Atomic, Binary, Body, Builder, Builtin, Kernel, MemoryId, Op, Shape, Stmt, Target, Type, Value,
+    Atomic, Binary, Body, Builder, Builtin, Function, Kernel, MemoryId, Op, Shape, Stmt, Target,
+    Type, Value,
 };
 
 /// The lanes in a group of batches.
@@ -24,37 +26,47 @@ pub(crate) struct Spread {
     pub per_group: u32,
 }
 
+/// The lanes in a group of batches on a device.
+pub(super) fn light_lanes(target: &Target) -> u32 {
+    LIGHT_LANES.min(target.max_lanes)
+}
+
 /// Makes a kernel one of groups. Afterwards [`Builtin::Lane`] and [`Builtin::Group`] are all that
 /// place a lane, the latter within its part of the launch, and no item gives up.
-pub(super) fn spread(kernel: &mut Kernel, launch: &Launch, target: &Target) -> Spread {
-    let (spread, batch) = match kernel.shape {
-        Shape::Groups { lanes } => (
-            Spread {
-                lanes,
-                per_group: 1,
-            },
-            None,
-        ),
-        Shape::Items => {
-            let batch = Batch::plan(kernel);
-            let lanes = batch.as_ref().map_or(HEAVY_LANES, |_| LIGHT_LANES);
-            let lanes = lanes.min(target.max_lanes);
-            let per_group = lanes * batch.as_ref().map_or(1, |batch| batch.items);
-            (Spread { lanes, per_group }, batch)
-        }
+pub(super) fn spread(
+    kernel: &mut Kernel,
+    twins: Twins,
+    launch: &Launch,
+    target: &Target,
+) -> Spread {
+    let (lanes, each) = match (kernel.shape, &twins.batch) {
+        (Shape::Groups { lanes }, _) => (lanes, None),
+        (_, Some((_, batch))) => (light_lanes(target), Some(batch.items)),
+        _ => (HEAVY_LANES.min(target.max_lanes), Some(1)),
     };
-    match batch {
-        Some(batch) => Builder::rebuild(kernel, |builder, body, function| {
-            if function.is_none() {
-                batches(builder, body, launch, &batch, spread.lanes);
+    let mut take = |function: Function| std::mem::take(&mut kernel.functions[function.index()]);
+    let mut swift = twins.swift.map(&mut take);
+    let mut batch = twins.batch.map(|(function, batch)| (take(function), batch));
+    let batched = batch.is_some();
+    Builder::rebuild(kernel, |builder, mut body, function| {
+        let is_swift = swift.take_if(|_| function.is_none()).map(|swift| {
+            let is_swift = launch.is_swift(builder);
+            body = vec![Stmt::If(is_swift, swift, std::mem::take(&mut body))];
+            is_swift
+        });
+        match batch.take_if(|_| function.is_none()) {
+            Some((whole, batch)) => {
+                batches(builder, [whole, body], is_swift, launch, &batch, lanes)
             }
-        }),
-        None => singles(kernel, launch, spread.lanes, target),
+            None => body.into_iter().for_each(|stmt| builder.push(stmt)),
+        }
+    });
+    if !batched {
+        singles(kernel, launch, lanes, target);
     }
-    kernel.shape = Shape::Groups {
-        lanes: spread.lanes,
-    };
-    spread
+    kernel.shape = Shape::Groups { lanes };
+    let per_group = each.map_or(1, |each| each * lanes);
+    Spread { lanes, per_group }
 }
 
 /// Runs the body once in each lane.
@@ -107,29 +119,47 @@ fn singles(kernel: &mut Kernel, launch: &Launch, lanes: u32, target: &Target) {
     });
 }
 
-/// Runs a whole batch at once. If it is cut short, or one of its items would stop, the lane starts
-/// again and takes them one by one.
-fn batches(builder: &mut Builder, body: Body, launch: &Launch, batch: &Batch, lanes: u32) {
-    let (per_lane, step) = if batch.consecutive {
-        (batch.items, 1)
-    } else {
-        (1, u64::from(lanes))
-    };
-    let first = launch.position(builder, lanes * batch.items, per_lane);
+/// Runs a whole batch at once. If it is cut short or faults, or the launch is not as swift as it
+/// needs, the lane takes its items one by one.
+fn batches(
+    builder: &mut Builder,
+    [mut whole, body]: [Body; 2],
+    is_swift: Option<Value>,
+    launch: &Launch,
+    batch: &Batch,
+    lanes: u32,
+) {
+    let per_lane = if batch.consecutive { batch.items } else { 1 };
+    let mut first = launch.position(builder, lanes * batch.items, per_lane);
+    let mut step = builder.number(launch.index, batch.step(lanes));
     let count = launch.count(builder);
-    let indices: Vec<_> = (0..batch.items.into())
-        .map(|nth: u64| builder.with(Binary::Add, first, nth * step))
-        .collect();
-    let last = indices[indices.len() - 1];
+    let last_of = |builder: &mut Builder, first, step| {
+        let way = builder.with(Binary::Mul, step, (batch.items - 1).into());
+        builder.binary(Binary::Add, first, way)
+    };
     builder.block(|builder, done| {
         builder.block(|builder, one_by_one| {
-            let cut_short = builder.binary(Binary::Le, count, last);
-            builder.when(cut_short, |builder| builder.push(Stmt::Break(one_by_one)));
-            let items = indices.iter().map(|&index| builder.cast(Type::U64, index));
-            let items = items.collect();
-            batch.interleave(builder, &body, items, one_by_one);
-            builder.push(Stmt::Break(done));
+            let last = last_of(builder, first, step);
+            let exists = builder.binary(Binary::Lt, last, count);
+            let may = is_swift.map_or(exists, |also| builder.binary(Binary::And, exists, also));
+            walk_mut(&mut whole, &mut |stmt| match stmt {
+                Stmt::Let(_, op @ Op::Builtin(Builtin::Item)) => *op = Op::Cast(Type::U64, first),
+                Stmt::Fault(..) => *stmt = Stmt::Break(one_by_one),
+                _ => {}
+            });
+            builder.when(may, |builder| {
+                whole.into_iter().for_each(|stmt| builder.push(stmt));
+                builder.push(Stmt::Break(done));
+            });
         });
+        if let Some(is_swift) = is_swift.filter(|_| batch.consecutive) {
+            // If no lane has a batch, neighbouring lanes had better take neighbouring items.
+            let own = launch.position(builder, lanes * batch.items, 1);
+            let stride = builder.number(launch.index, lanes.into());
+            first = builder.op(Op::Select(is_swift, first, own));
+            step = builder.op(Op::Select(is_swift, step, stride));
+        }
+        let last = last_of(builder, first, step);
         let next = builder.variable_from(first);
         builder.repeat(|builder, _| {
             let index = builder.get(next);
@@ -140,7 +170,7 @@ fn batches(builder: &mut Builder, body: Body, launch: &Launch, batch: &Batch, la
             let item = builder.cast(Type::U64, index);
             builder.push(Stmt::Blame(item));
             one_item(builder, body, item);
-            let index = builder.with(Binary::Add, index, step);
+            let index = builder.binary(Binary::Add, index, step);
             builder.push(Stmt::Set(next, index));
         });
     });

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::Twins;
 use super::compose::Compose;
 use crate::footprint::contains;
 use crate::{
@@ -41,7 +42,8 @@ fn kernel(shape: Shape, fill: impl FnOnce(&mut Builder, MemoryId)) -> Kernel {
 /// left out, so that only these passes and the printer can change it.
 fn assert_snapshot(file: &str, mut kernel: Kernel, target: &Target) {
     super::compose_messages(&mut kernel).unwrap();
-    let source = emit::definitions(&Program::from_improved(kernel, target).unwrap());
+    let source =
+        emit::definitions(&Program::from_improved(kernel, Twins::default(), target).unwrap());
     let entry = &source[source.find("KERNEL").unwrap()..];
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("src/passes/snapshots")

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::generator::Random;
+use crate::optimise::Precondition;
 use crate::{Binary, Kernel, Memory, MemoryId, Op, Scalar, Site, Stmt, Type, Value, eval};
 
 /// The size of each buffer.
@@ -12,7 +13,12 @@ pub(super) const BYTES: u64 = 128;
 #[derive(PartialEq)]
 pub(super) struct Outcome(Vec<(Site, Vec<u64>)>, Vec<Vec<u8>>);
 
-pub(super) fn run(kernel: &Kernel, random: &mut Random) -> Outcome {
+/// Gives nothing if the inputs fail the precondition.
+pub(super) fn run(
+    kernel: &Kernel,
+    precondition: Option<&Precondition>,
+    random: &mut Random,
+) -> Option<Outcome> {
     let fill = |memory: &Memory| match *memory {
         Memory::Private { ty, len } => vec![0; (ty.bytes() * len) as usize],
         Memory::Constant { ty, ref elements } => (elements.iter())
@@ -30,10 +36,16 @@ pub(super) fn run(kernel: &Kernel, random: &mut Random) -> Outcome {
         item: random.scalar(Type::U32).bits() as u64 >> 1,
         messages: Vec::new(),
     };
+    let is_arguments = |memory: &Memory| matches!(memory, Memory::Arguments { .. });
+    let arguments = &machine.memories[kernel.memories.iter().position(is_arguments).unwrap()];
+    if precondition.is_some_and(|test| !test.holds(machine.item + 1, arguments)) {
+        return None;
+    }
     let _ = machine.body(&kernel.body);
     let memories = kernel.memories.iter().zip(machine.memories);
     let buffers = memories.filter(|(memory, _)| matches!(memory, Memory::Buffer { .. }));
-    Outcome(machine.messages, buffers.map(|buffer| buffer.1).collect())
+    let buffers = buffers.map(|buffer| buffer.1).collect();
+    Some(Outcome(machine.messages, buffers))
 }
 
 struct Machine<'a> {

@@ -47,6 +47,15 @@ impl Simplifier<'_, '_> {
             .filter(|&(_, b)| self.is_constant(b))
     }
 
+    /// Whether a value is `a - b`, where a constant `b` has been negated and added.
+    fn takes_away(&self, value: Value, a: Value, b: Value) -> bool {
+        let scalar = |value| self.facts.graph.scalar(value);
+        let negated = scalar(b).map(|b| eval::unary(Unary::Neg, b));
+        self.operands(Sub, value) == Some((a, b))
+            || (self.with_constant(Add, value))
+                .is_some_and(|sum| (sum.0, scalar(sum.1)) == (a, negated))
+    }
+
     /// Puts operands that commute in order.
     pub(super) fn ordered(&self, op: Op) -> Op {
         let Op::Binary(binary, a, b) = op else {
@@ -236,9 +245,7 @@ impl Simplifier<'_, '_> {
             (_, (_, Some(1))) if ty == Type::Bool => (Or, self.not(condition), yes),
             (Some(Op::Binary(Lt, a, b)), _) if !ty.is_float() && (a, b) == (yes, no) => (Min, a, b),
             (Some(Op::Binary(Lt, a, b)), _) if !ty.is_float() && (a, b) == (no, yes) => (Max, a, b),
-            (Some(Op::Binary(Lt, a, b)), (Some(0), _))
-                if self.operands(Sub, no) == Some((a, b)) =>
-            {
+            (Some(Op::Binary(Lt, a, b)), (Some(0), _)) if self.takes_away(no, a, b) => {
                 (Sub, self.binary(Max, a, b), b)
             }
             _ => return None,

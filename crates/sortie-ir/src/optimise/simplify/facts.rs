@@ -71,6 +71,13 @@ impl<'g, 'a> Facts<'g, 'a> {
         }
     }
 
+    /// Makes what has been learnt of some values since `mark` hold wherever they are used.
+    pub fn keep(&mut self, mark: usize, lasts: impl Fn(Value) -> bool) {
+        let mut recent = self.undo.split_off(mark);
+        recent.retain(|undo| !matches!(*undo, Undo::Range(value, _) if lasts(value)));
+        self.undo.append(&mut recent);
+    }
+
     /// Narrows a value's range from here on.
     pub fn refine(&mut self, value: Value, range: Range) {
         let old = self.graph.range(value);

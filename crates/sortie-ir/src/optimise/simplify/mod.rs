@@ -28,6 +28,8 @@ pub(super) fn simplify(graph: &mut Graph) -> bool {
         written: vec![0; graph.source.memories.len()],
         synchronised: 0,
         clock: 0,
+        stretch: 0,
+        stretches: FxHashMap::default(),
         block: 0,
         progress: false,
         flow: &flow,
@@ -54,6 +56,8 @@ pub(super) fn simplify(graph: &mut Graph) -> bool {
 struct Arrival {
     /// The outcome of the branch that leads here.
     outcome: Option<(Value, bool)>,
+    /// If the branch's other arm is never taken, the stretch that goes on through it.
+    stretch: Option<u32>,
     /// For each parameter, its value if that is always the same, and its range.
     arguments: Vec<(Option<Value>, Range)>,
 }
@@ -75,6 +79,11 @@ struct Simplifier<'g, 'a> {
     /// When it last met something that may change any memory.
     synchronised: u32,
     clock: u32,
+    /// Names the current *stretch*, which a lane that enters is sure to finish. So an assumption
+    /// in it holds of its values from where they are defined.
+    stretch: u32,
+    /// The stretch that defines each integer.
+    stretches: FxHashMap<Value, u32>,
     block: usize,
     progress: bool,
 }
@@ -88,6 +97,10 @@ impl Simplifier<'_, '_> {
         if let Some((condition, truth)) = arrival.outcome {
             self.facts.learn(condition, truth);
         }
+        self.clock += 1;
+        self.stretch = arrival.stretch.unwrap_or(self.clock);
+        let in_stretch = |value| self.stretches.get(&value) == Some(&self.stretch);
+        self.facts.keep(self.marks[index], in_stretch);
         self.enter(&arrival);
         self.arrivals[index] = Some(arrival);
         let stmts = std::mem::take(&mut self.facts.graph.blocks[index].stmts);
@@ -144,6 +157,10 @@ impl Simplifier<'_, '_> {
 
     fn stmt(&mut self, stmt: Stmt) {
         self.clobber(&stmt);
+        // The lane may stop in a call, or where it meets one that has stopped.
+        if self.synchronised == self.clock {
+            self.stretch = self.clock;
+        }
         match stmt {
             Stmt::Let(value, op) if op.has_effect() => {
                 self.facts.graph.notes[value.index()].range =
@@ -210,6 +227,9 @@ impl Simplifier<'_, '_> {
         }
         let value = spare.unwrap_or_else(|| self.facts.graph.value(ty));
         self.facts.define(value, op, range);
+        if ty.is_integer() {
+            self.stretches.insert(value, self.stretch);
+        }
         self.numbers.insert(key, (value, self.block));
         let stmts = &mut self.facts.graph.blocks[self.block].stmts;
         stmts.push(Stmt::Let(value, op));
@@ -226,15 +246,18 @@ impl Simplifier<'_, '_> {
                 if let Some(Op::Unary(Unary::Not, opposite)) = self.facts.op(condition) {
                     return self.exit(Exit::Branch(opposite, no, yes));
                 }
-                for (target, truth) in [(yes, true), (no, false)] {
-                    self.arrivals[target].get_or_insert_default().outcome =
-                        Some((condition, truth));
+                for (target, other, truth) in [(yes, no, true), (no, yes, false)] {
+                    let assumed = self.facts.graph.blocks[other].is_never();
+                    let arrival = self.arrivals[target].get_or_insert_default();
+                    arrival.outcome = Some((condition, truth));
+                    arrival.stretch = assumed.then_some(self.stretch);
                 }
             }
             Exit::Jump(target, ref arguments) if target > self.block => {
                 let known = |&value: &Value| (Some(value), self.facts.graph.range(value));
                 let arrival = self.arrivals[target].get_or_insert_with(|| Arrival {
                     outcome: None,
+                    stretch: None,
                     arguments: arguments.iter().map(known).collect(),
                 });
                 for (all, this) in arrival

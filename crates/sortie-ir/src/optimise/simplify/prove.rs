@@ -77,8 +77,11 @@ impl Facts<'_, '_> {
             Some(Op::Cast(ty, source)) if self.graph.range(source).fits(ty) => {
                 Some(self.sum(source))
             }
-            Some(op) => (self.congruent(op, LEVELS))
-                .filter(|&sum| self.bounds_within(sum, self.graph.ty(value)).is_some()),
+            // More may be known of an operand than of the parts that it was made from.
+            Some(op) => [LEVELS, 1].into_iter().find_map(|levels| {
+                let sum = self.congruent(op, levels)?;
+                self.bounds_within(sum, self.graph.ty(value)).and(Some(sum))
+            }),
             None => None,
         };
         spelt.unwrap_or_else(|| Linear::value(value))

@@ -7,19 +7,20 @@ KERNEL(64) void sortie_example(
   u64 m4 = 0;
   u64 m5 = 0;
   u64 m6 = 0;
-  const u32 v91 = AT(const PRIVATE, u32, m1, 20u);
+  const u32 v91 = AT(const PRIVATE, u32, m1, 24u);
   const bool v92 = v91 != 0u;
   if (v92) {
-    const bool v93 = v91 != 0u;
-    const u32 v94 = v93 ? v91 : v91;
-    const u32 v95 = v94 * 8u;
-    const u32 v96 = AT(GLOBAL, u32, m2, v95);
-    const u32 v97 = 0u | v96;
-    const bool v98 = v97 != 0u;
-    if (unlikely(v98)) {
-      const u32 v99 = AT(const PRIVATE, u32, m1, 16u);
-      const u32 v100 = v99 * 8u;
-      AT(GLOBAL, u64, m2, v100) = (u64)18446744073709551615u;
+    const u32 v93 = AT(const PRIVATE, u32, m1, 24u);
+    const bool v94 = v93 != 0u;
+    const u32 v95 = v94 ? v93 : v91;
+    const u32 v96 = v95 * 8u;
+    const u32 v97 = AT(GLOBAL, u32, m2, v96);
+    const u32 v98 = 0u | v97;
+    const bool v99 = v98 != 0u;
+    if (unlikely(v99)) {
+      const u32 v100 = AT(const PRIVATE, u32, m1, 16u);
+      const u32 v101 = v100 * 8u;
+      AT(GLOBAL, u64, m2, v101) = (u64)18446744073709551615u;
       return;
     }
   }
@@ -37,12 +38,12 @@ KERNEL(64) void sortie_example(
     const u32 v18 = v16 + v17;
     const u64 v19 = (u64)v18;
     m4 = v19;
-    const u32 v102 = AT(const PRIVATE, u32, m1, 16u);
-    const u32 v103 = v102 * 8u;
-    m3 = v103;
+    const u32 v103 = AT(const PRIVATE, u32, m1, 16u);
+    const u32 v104 = v103 * 8u;
+    m3 = v104;
     m5 = (u64)8589934599u;
-    const u64 v104 = (u64)v3;
-    m6 = v104;
+    const u64 v105 = (u64)v3;
+    m6 = v105;
     f0(m2, m3, m4, m5, m6);
     return;
   }

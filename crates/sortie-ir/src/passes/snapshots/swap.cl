@@ -19,22 +19,23 @@ KERNEL(64) void sortie_example(
   AT(LOCAL, u128, m5, 0u) = words(0u, 0u, 0u, 0u);
   m3 = 0u;
   group_barrier();
-  const u32 v23 = m3;
-  const bool v24 = v23 == 0u;
-  if (v24) {
-      const u32 v8 = AT(const PRIVATE, u32, m1, 20u);
+  const u32 v24 = m3;
+  const bool v25 = v24 == 0u;
+  if (v25) {
+      const u32 v8 = AT(const PRIVATE, u32, m1, 24u);
       const bool v10 = v8 != 0u;
       if (v10) {
-        const bool v11 = v8 != 0u;
-        const u32 v12 = v11 ? v8 : v8;
-        const u32 v14 = v12 * 8u;
-        const u32 v15 = AT(GLOBAL, u32, m2, v14);
-        const u32 v16 = 0u | v15;
-        const bool v17 = v16 != 0u;
-        if (v17) {
-          const u32 v19 = AT(const PRIVATE, u32, m1, 16u);
-          const u32 v20 = v19 * 8u;
-          AT(GLOBAL, u64, m2, v20) = (u64)18446744073709551615u;
+        const u32 v11 = AT(const PRIVATE, u32, m1, 24u);
+        const bool v12 = v11 != 0u;
+        const u32 v13 = v12 ? v11 : v8;
+        const u32 v15 = v13 * 8u;
+        const u32 v16 = AT(GLOBAL, u32, m2, v15);
+        const u32 v17 = 0u | v16;
+        const bool v18 = v17 != 0u;
+        if (v18) {
+          const u32 v20 = AT(const PRIVATE, u32, m1, 16u);
+          const u32 v21 = v20 * 8u;
+          AT(GLOBAL, u64, m2, v21) = (u64)18446744073709551615u;
           m3 = 1u;
           goto after0;
         }
@@ -48,33 +49,33 @@ KERNEL(64) void sortie_example(
       x2 = v5;
     after0:;
   }
-  const u32 v25 = x1;
-  const u32 v26 = x2;
-  const u64 v27 = m4;
-  const u64 v29 = v27 + (u64)1u;
-  m4 = v29;
-  const u64 v30 = v29 & (u64)1u;
-  const u32 v31 = (u32)v30;
-  const u32 v33 = v31 * 256u;
-  const u32 v34 = LANE;
-  const u32 v36 = v34 & 4294967264u;
-  const u32 v37 = v34 * 4u;
-  const u32 v38 = v33 + v37;
-  const u32 v39 = v36 * 4u;
-  const u32 v40 = v33 + v39;
-  AT(LOCAL, u32, m6, v38) = v25;
+  const u32 v26 = x1;
+  const u32 v27 = x2;
+  const u64 v28 = m4;
+  const u64 v30 = v28 + (u64)1u;
+  m4 = v30;
+  const u64 v31 = v30 & (u64)1u;
+  const u32 v32 = (u32)v31;
+  const u32 v34 = v32 * 256u;
+  const u32 v35 = LANE;
+  const u32 v37 = v35 & 4294967264u;
+  const u32 v38 = v35 * 4u;
+  const u32 v39 = v34 + v38;
+  const u32 v40 = v37 * 4u;
+  const u32 v41 = v34 + v40;
+  AT(LOCAL, u32, m6, v39) = v26;
   group_barrier();
-  const u32 v42 = v26 & 31u;
-  const u32 v43 = v42 * 4u;
-  const u32 v44 = v40 + v43;
-  const u32 v45 = AT(LOCAL, u32, m6, v44);
-  x3 = v45;
+  const u32 v43 = v27 & 31u;
+  const u32 v44 = v43 * 4u;
+  const u32 v45 = v41 + v44;
+  const u32 v46 = AT(LOCAL, u32, m6, v45);
+  x3 = v46;
   group_barrier();
-  const u32 v46 = m3;
-  const bool v47 = v46 == 0u;
-  if (v47) {
-      const u32 v48 = x0;
-      const u32 v49 = x3;
-      AT(GLOBAL, u32, m0, v48) = v49;
+  const u32 v47 = m3;
+  const bool v48 = v47 == 0u;
+  if (v48) {
+      const u32 v49 = x0;
+      const u32 v50 = x3;
+      AT(GLOBAL, u32, m0, v49) = v50;
   }
 }
