@@ -16,6 +16,7 @@ mod ops;
 mod programs;
 mod queue;
 mod replay;
+mod twins;
 
 use std::process::{Command, Output};
 
