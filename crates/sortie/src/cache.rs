@@ -175,6 +175,46 @@ mod tests {
     }
 
     #[test]
+    fn eight_processes_share_a_folder_and_may_be_killed_as_they_write() {
+        const VARIABLE: &str = "SORTIE_TEST_WRITER";
+        // Only half of the entries fit, so that the writing never ends.
+        let open = |folder: &Path| Cache::new(Some(folder.into()), 2 << 20);
+        let round = |cache: &Cache| {
+            (10..30).for_each(|key| drop(get(cache, &[&key.to_string().repeat(1000)])))
+        };
+        if let Some(folder) = crate::settings::path(VARIABLE) {
+            let (cache, start) = (open(&folder), Instant::now());
+            while start.elapsed().as_secs() < 60 {
+                round(&cache);
+                fs::write(folder.join(process::id().to_string()), "").unwrap();
+            }
+            return;
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = process::Command::new(std::env::current_exe().unwrap());
+        command.args([std::thread::current().name().unwrap(), "--exact"]);
+        command
+            .env(VARIABLE, folder.path())
+            .stdout(process::Stdio::null());
+        for mut writer in [(); 8].map(|()| command.spawn().unwrap()) {
+            let busy = folder.path().join(writer.id().to_string());
+            while !busy.exists() && writer.try_wait().unwrap().is_none() {
+                std::thread::sleep(std::time::Duration::from_millis(5));
+            }
+            assert_eq!(writer.try_wait().unwrap(), None);
+            writer.kill().and_then(|()| writer.wait()).unwrap();
+        }
+        round(&open(folder.path()));
+        let sizes = files(folder.path()).into_iter();
+        assert!(
+            sizes
+                .map(|path| path.metadata().unwrap().len())
+                .sum::<u64>()
+                <= 2 << 20
+        );
+    }
+
+    #[test]
     fn the_folder_stays_bounded_under_many_writers() {
         let folder = tempfile::tempdir().unwrap();
         let other = folder.path().join("notes.kernel");

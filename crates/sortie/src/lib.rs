@@ -42,3 +42,12 @@ pub mod __private {
 
     pub use crate::kernel::{captures, make as kernel};
 }
+
+/// The manual's examples run as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../../docs/devices.md")]
+    struct Devices;
+    #[doc = include_str!("../../../docs/foreign.md")]
+    struct Foreign;
+}

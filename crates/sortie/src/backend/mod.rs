@@ -2,6 +2,8 @@
 
 mod cpu;
 mod cuda;
+#[cfg(test)]
+mod failing;
 mod opencl;
 mod staging;
 pub(crate) mod threads;

@@ -90,7 +90,9 @@ pub(crate) fn team(threads: usize, work: Task) {
     team.join(0, work);
     *team.work.write() = None;
     let panic = team.panic.lock().take();
-    panic.into_iter().for_each(|panic| resume_unwind(panic));
+    if let Some(panic) = panic {
+        resume_unwind(panic);
+    }
 }
 
 /// Calls `work` on pieces of `0..len`, with a thread for each `share` of it.

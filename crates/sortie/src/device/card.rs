@@ -45,7 +45,7 @@ fn family(index: usize) -> Result<&'static [Card], &'static String> {
 }
 
 impl Card {
-    fn new(found: Found) -> Self {
+    pub fn new(found: Found) -> Self {
         Self {
             pool: Pool::new(&found.info),
             info: found.info,

@@ -6,7 +6,7 @@ use sortie::launch::Access;
 use sortie::{Device, Error, Result};
 
 use crate::hand_built::{Step, Twist, assert_fault};
-use crate::on_each_device;
+use crate::{is_rerun, on_each_device, rerun};
 
 /// Ones, but for zeros from item 700 on.
 fn bad_input(device: &Device) -> Result<sortie::Buffer<u32>> {
@@ -88,13 +88,30 @@ fn a_fault_outlives_more_launches_than_there_are_records() {
     });
 }
 
+/// This process's memory in KiB, where the system tells it.
+fn resident() -> Option<usize> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status
+        .split_once("VmRSS:")?
+        .1
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
+}
+
+/// `SORTIE_TEST_LAUNCHES` makes it longer.
 #[test]
-fn threads_share_a_device() {
+fn sixteen_threads_share_a_device_in_flat_memory() {
+    if !is_rerun() {
+        return print!("{}", rerun(&[]));
+    }
+    let launches = std::env::var("SORTIE_TEST_LAUNCHES").map_or(3200, |n| n.parse().unwrap());
     on_each_device(|device| {
         let step = Step::new(device, Twist::Fault)?;
-        let count = |start: u32| -> Result<()> {
+        let count = |start: u32, rounds: u32| -> Result<()> {
             let mut xs = device.upload(&[start; 10])?;
-            for round in 1..=200 {
+            for round in 1..=rounds {
                 xs = step.collect(&xs, 1)?;
                 if round % 20 == 0 {
                     assert_eq!(xs.to_vec()?, [start + round; 10]);
@@ -102,10 +119,18 @@ fn threads_share_a_device() {
             }
             Ok(())
         };
-        thread::scope(|scope| {
-            let threads = [1000, 2000, 3000, 4000].map(|start| scope.spawn(move || count(start)));
-            threads.into_iter().try_for_each(|t| t.join().unwrap())
-        })
+        let memory_after = |rounds| {
+            thread::scope(|scope| {
+                for start in 1..=16 {
+                    scope.spawn(move || count(1000 * start, rounds).unwrap());
+                }
+            });
+            resident().unwrap_or(0)
+        };
+        let (before, after) = (memory_after(100), memory_after(launches / 16));
+        println!("{before} KiB before {launches} launches, and {after} after");
+        assert!(after < before + 16_000);
+        Ok(())
     });
 }
 

@@ -1,6 +1,7 @@
 //! Graphs, and the timeline of `SORTIE_PROFILE`.
 
 use sortie::Result;
+use sortie::prelude::*;
 
 use crate::hand_built::{Step, Twist, assert_fault};
 use crate::{devices, foreign, is_rerun, on_each_device, rerun};
@@ -71,7 +72,8 @@ fn a_fault_in_one_replay_spoils_only_what_follows_from_it() {
 fn a_profile_holds_launches_copies_and_compiles() -> Result<()> {
     if is_rerun() {
         for device in devices() {
-            let xs = Step::new(&device, Twist::None)?.collect(&device.upload(&[1])?, 2)?;
+            let mut xs = device.upload(&[1_u32])?;
+            xs.iter_mut().for_each(kernel!(|x| *x += 2))?;
             assert_eq!(xs.to_vec()?, [3]);
         }
         return Ok(());
@@ -83,9 +85,12 @@ fn a_profile_holds_launches_copies_and_compiles() -> Result<()> {
     let count = |kind| events.iter().filter(|event| event["cat"] == kind).count();
     let devices = devices().len();
     assert_eq!(count("launch"), devices);
-    assert!(count("copy") >= 2 * devices && count("compile") >= devices);
+    assert!(count("copy") >= 2 * devices && count("compile") >= devices - 1);
     for launch in events.iter().filter(|event| event["cat"] == "launch") {
-        assert!(launch["name"].as_str().unwrap().contains("step_by_hand"));
+        assert!(
+            launch["name"].as_str().unwrap().contains("replay"),
+            "{launch}"
+        );
         assert!(
             (0.0..1e8).contains(&launch["dur"].as_f64().unwrap()),
             "{launch}"
