@@ -3,6 +3,7 @@
 // The macros' output names `::sortie::__private`.
 extern crate self as sortie;
 
+pub mod algorithm;
 mod backend;
 mod buffer;
 pub mod build;

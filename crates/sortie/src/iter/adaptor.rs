@@ -239,7 +239,7 @@ pub struct Enumerate<C>(Zip<Counter, C>);
 
 impl<C: Chain> Enumerate<C> {
     #[inline]
-    pub(super) fn new(chain: C) -> Self {
+    pub(crate) fn new(chain: C) -> Self {
         // A chain with no span is never run.
         Self(Zip(Counter(0, chain.span().unwrap_or(0)), chain))
     }

@@ -74,7 +74,7 @@ fn store<T: Data, C: Chain<Item = T>, const HOT: bool>(
 }
 
 /// The items of a chain with no filter.
-pub(super) fn materialise<T: Data, C: Chain<Item = T>, const HOT: bool>(
+pub(crate) fn materialise<T: Data, C: Chain<Item = T>, const HOT: bool>(
     chain: &C,
     origin: Origin,
 ) -> Result<Buffer<T>> {
@@ -89,16 +89,20 @@ pub(crate) fn collect<C: Chain<Item: Data>>(chain: &C, origin: Origin) -> Result
     if !C::FILTERED {
         return materialise::<_, C, true>(chain, origin);
     }
-    // A buffer holds on to the room that the filter might have needed.
-    let mut parts = compact(chain, origin, |part, room| match part.len() < room / 4 {
-        true => part.try_clone(),
-        false => Ok(part),
-    })?;
+    let parts = compact(chain, origin, crate::algorithm::trimmed)?;
+    concatenate(chain.device(), parts)
+}
+
+/// The elements of each part in turn.
+pub(super) fn concatenate<T: Data>(
+    device: &crate::Device,
+    mut parts: smallvec::SmallVec<[Buffer<T>; 1]>,
+) -> Result<Buffer<T>> {
     if parts.len() == 1 {
         return Ok(parts.swap_remove(0));
     }
     // SAFETY: the parts overwrite it all.
-    let mut all = unsafe { chain.device().uninit(parts.iter().map(Buffer::len).sum())? };
+    let mut all = unsafe { device.uninit(parts.iter().map(Buffer::len).sum())? };
     let mut start = 0;
     for part in parts {
         all.slice_mut(start..start + part.len()).copy_from(&part)?;

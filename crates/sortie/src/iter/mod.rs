@@ -8,8 +8,8 @@
 //! reductions and filters. The same source runs natively on `cpu`.
 
 mod adaptor;
-mod collect;
-mod compact;
+pub(crate) mod collect;
+pub(crate) mod compact;
 mod indices;
 pub(crate) mod reduce;
 mod source;

@@ -1,5 +1,6 @@
 //! One suite, run on every device present. `SORTIE_TEST_DEVICES` names those that must be there.
 
+mod algorithms;
 mod buffers;
 mod built;
 mod devices;

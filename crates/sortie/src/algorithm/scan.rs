@@ -1,0 +1,200 @@
+//! Gives each item of a chain the total of those before it.
+//!
+//! A group holds a tile in registers while the [relay](super::relay) brings the total of the tiles
+//! before, so the chain is read once. A device that cannot relay reads it twice: for the tiles'
+//! totals, and again once those have been scanned.
+
+use super::relay::{mailboxes, next_tile, relay, relays};
+use super::tile::{MOST_HELD, Rows};
+use crate::iter::Items;
+use crate::kernel::primitive::inlined;
+use crate::kernel::{Count, Fixed, Origin};
+use crate::{Buffer, Chain, Code, Data, Device, Group, Kernel, Result, device, kernel};
+
+/// The bytes that a lane holds of a long chain.
+const HELD_BYTES: usize = 128;
+/// The bytes in the tile of a group of one lane.
+const CACHED_BYTES: usize = 64 << 10;
+
+/// An associative operator with its identity.
+#[derive(Clone, Copy)]
+pub(super) struct Scan<T, K: Copy> {
+    pub identity: T,
+    pub operator: Kernel<(T, T), K>,
+    pub origin: Origin,
+}
+
+/// The lanes in a group, the items that each holds, and how many of those are neighbours.
+fn shape(device: &Device, len: usize, size: usize) -> (usize, usize, usize) {
+    // The relay keeps a total in shared memory for each lane that reads.
+    let lanes = device.group_lanes(if size <= 16 { 512 } else { (8 << 10) / size }.min(512));
+    if lanes == 1 {
+        let bytes = CACHED_BYTES.min(device.info().shared_bytes as usize / 2);
+        return (1, (bytes / size).max(1), 1);
+    }
+    let held = 1 << (HELD_BYTES / size).max(1).ilog2();
+    // Short chains take small tiles, to keep the whole device busy.
+    let short = len < 2 * lanes * held * device.info().compute_units as usize;
+    let held = if short { held.div_ceil(4) } else { held };
+    (lanes, held, held.min(4))
+}
+
+impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
+    /// Calls `emit` once for each item, with its index, the total before it, and the total through it.
+    ///
+    /// The chain must not [need staging](super::needs_staging).
+    pub fn emit<C: Chain<Item = T>>(
+        self,
+        chain: &C,
+        emit: Kernel<(usize, T, T), impl Code<(usize, T, T), Output = ()>>,
+    ) -> Result<()> {
+        let (device, len, Self { identity, operator, origin }) = (chain.device(), chain.span()?, self);
+        let (lanes, held, neighbours) = shape(device, len, device.stride::<T>().max(4));
+        let tiles = len.div_ceil(lanes * held).max(1);
+        let relayed = relays(device);
+        let mut mailboxes = mailboxes::<T>(device, tiles)?;
+        // SAFETY: the first pass writes each tile's total, before the second reads it.
+        let mut totals = unsafe { device.uninit::<T>(if relayed || tiles == 1 { 0 } else { tiles })? };
+        let (len, sizes) = (Count(len), (Fixed(held as u16), Fixed(neighbours as u16)));
+        for finishes in [false, true] {
+            if !finishes && totals.is_empty() {
+                continue;
+            }
+            let (mailboxes, slots, relayed) = (mailboxes.as_atomic(), totals.as_scattered(), Fixed(relayed.into()));
+            // SAFETY: the tiles cover the span once, and have their mailboxes or their slots.
+            device.groups(tiles).lanes(lanes).launch(origin, kernel!(|group| unsafe {
+                let combine = |a, b| operator.call((a, b));
+                let tile = if relayed != 0 { next_tile(group, mailboxes) } else { group.index() };
+                let before = |total: T| {
+                    if relayed != 0 {
+                        return relay(group, mailboxes, (tile, total), identity, combine);
+                    }
+                    if finishes {
+                        return Some(if slots.is_empty() { identity } else { slots.read(tile) });
+                    }
+                    if group.lane() == 0 {
+                        slots.write(tile, total);
+                    }
+                    None
+                };
+                let emit = |index, before, through| emit.call((index, before, through));
+                scan_tile(group, &chain, (tile, len), sizes, (identity, combine), before, emit);
+            }))?;
+            if !finishes {
+                self.scan_totals(&mut totals)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces each total by that of those before it, in one group.
+    fn scan_totals(self, totals: &mut Buffer<T>) -> Result<()> {
+        let (device, Self { identity, operator, origin }) = (totals.device().clone(), self);
+        let (lanes, slots) = (shape(&device, 0, T::SIZE.max(4)).0, totals.as_scattered());
+        // SAFETY: each lane reads and writes slots of its own.
+        device.groups(1).lanes(lanes).launch(origin, kernel!(|group| unsafe {
+            let (combine, mut carry) = (|a, b| operator.call((a, b)), identity);
+            for first in (0..slots.len()).step_by(group.lanes()) {
+                let index = first + group.lane();
+                let own = if index < slots.len() { slots.read(index) } else { identity };
+                let (before, total) = group.exclusive_scan(own, identity, combine);
+                if index < slots.len() {
+                    slots.write(index, combine(carry, before));
+                }
+                carry = combine(carry, total);
+            }
+        }))
+    }
+
+    /// The totals through each item, or before each.
+    pub fn collect<C: Chain<Item = T>>(self, chain: &C, inclusive: bool) -> Result<Buffer<T>> {
+        // SAFETY: every element is overwritten, or else the buffer is spoilt or dropped.
+        let mut totals = unsafe { chain.device().uninit(chain.span()?)? };
+        let (output, inclusive) = (totals.as_scattered(), Fixed(inclusive.into()));
+        // SAFETY: each index is in the span, and is emitted once.
+        self.emit(chain, kernel!(|index: usize, before: T, through: T| unsafe {
+            output.write(index, if inclusive != 0 { through } else { before });
+        }))?;
+        Ok(totals)
+    }
+}
+
+/// `before` turns the tile's total into that of the tiles before it, or says to stop.
+///
+/// # Safety
+///
+/// `len` must be the chain's span, and no other group may take the tile.
+#[device]
+#[inline(always)]
+unsafe fn scan_tile<T: Data, V: Items<Item = T>>(
+    group: Group,
+    chain: &V,
+    (tile, len): (usize, usize),
+    (held, neighbours): (usize, usize),
+    (identity, combine): (T, impl Fn(T, T) -> T + Copy),
+    before: impl FnOnce(T) -> Option<T>,
+    emit: impl Fn(usize, T, T),
+) {
+    let (team, start) = (group.subgroup(), tile * group.lanes() * held);
+    // SAFETY: each index below is in the span, and is this lane's alone.
+    let item = inlined(#[inline(always)]  |index| unsafe { group.item(chain, index) }.unwrap_or(identity));
+    if group.lanes() == 1 {
+        // SAFETY: the lane reads only what it has written.
+        unsafe {
+            let (items, count) = (group.shared_uninit::<T>(held), held.min(len - start));
+            let (items, mut total) = (items.as_scattered().part_unchecked_mut(0, count), identity);
+            for (offset, slot) in items.iter_mut().enumerate() {
+                *slot = item(start + offset);
+                total = combine(total, *slot);
+            }
+            let Some(mut before) = before(total) else { return };
+            for (offset, &item) in items.iter().enumerate() {
+                let through = combine(before, item);
+                emit(start + offset, before, through);
+                before = through;
+            }
+        }
+        return;
+    }
+    // A subgroup takes a run of rows, in each of which a lane has a few neighbours.
+    let (run, rows) = (start + team.index_in_group() * team.lanes() * held, held / neighbours);
+    let index = |k: usize| run + (k / neighbours * team.lanes() + team.lane()) * neighbours + k % neighbours;
+    let (whole, mut items) = (start + group.lanes() * held <= len, [identity; MOST_HELD]);
+    if whole {
+        for k in 0..held {
+            items[k] = item(index(k));
+        }
+    } else {
+        for k in 0..held {
+            if index(k) < len {
+                items[k] = item(index(k));
+            }
+        }
+    }
+    let (mut starts, mut carry) = ([identity; MOST_HELD], identity);
+    for row in 0..rows {
+        let mut own = items[row * neighbours];
+        for k in 1..neighbours {
+            own = combine(own, items[row * neighbours + k]);
+        }
+        let (before, total) = team.exclusive_scan(own, identity, combine);
+        starts[row] = combine(carry, before);
+        carry = combine(carry, total);
+    }
+    let (earlier, total) = group.scan_subgroups(carry, combine);
+    let Some(before) = before(total) else { return };
+    let before = combine(before, earlier.unwrap_or(identity));
+    let emit_all = |checked: bool| {
+        for row in 0..rows {
+            let mut before = combine(before, starts[row]);
+            for k in 0..neighbours {
+                let (index, through) = (index(row * neighbours + k), combine(before, items[row * neighbours + k]));
+                if !checked || index < len {
+                    emit(index, before, through);
+                }
+                before = through;
+            }
+        }
+    };
+    if whole { emit_all(false) } else { emit_all(true) }
+}
