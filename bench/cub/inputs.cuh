@@ -1,4 +1,4 @@
-// The seeded inputs and the checksum, as src/inputs.rs defines them.
+// The seeded inputs and the checksum, as src/bin/algorithms/inputs.rs defines them.
 #pragma once
 
 #include <cstdint>

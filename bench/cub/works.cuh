@@ -1,10 +1,11 @@
-// The work of each row of src/rows/algorithms.rs, in the call of CUB or Thrust that is made for it.
+// The work of each row of src/bin/algorithms/works.rs, in the call of CUB or Thrust that is made for it.
 #pragma once
 
 #include "arena.cuh"
 #include <cub/cub.cuh>
 #include <string>
 #include <thrust/binary_search.h>
+#include <thrust/for_each.h>
 #include <thrust/gather.h>
 #include <thrust/iterator/transform_iterator.h>
 #include <thrust/scatter.h>
@@ -23,6 +24,26 @@ struct IndexIfEqual {
     const u32 *values;
     u32 value;
     __device__ u32 operator()(u32 i) const { return values[i] == value ? i : UINT32_MAX; }
+};
+
+struct IsZero {
+    __host__ __device__ u32 operator()(u32 x) const { return x == 0; }
+};
+
+struct LowBits {
+    __host__ __device__ u32 operator()(u32 x) const { return x & 3; }
+};
+
+// Writes the copies of one item, and at the last item their number in all.
+struct Repeat {
+    const u32 *values, *ends;
+    u32 *out, *total;
+    int len;
+    __device__ void operator()(int i) const {
+        u32 value = values[i], end = ends[i];
+        for (u32 at = end - (value & 3); at < end; at++) out[at] = value;
+        if (i == len - 1) *total = end;
+    }
 };
 
 struct TopByte {
@@ -67,7 +88,7 @@ inline Work prepare(Arena &arena, const std::string &name, Spread spread, int le
     // CUB 3.0 finds the greatest by sorting them all.
     if (name == "top_k") return {CUB(DeviceRadixSort::SortKeysDescending, in, out, len), first(1000)};
     if (name == "merge") {
-        u32 *other = arena.input(Spread::index, len);
+        u32 *other = arena.input(Spread::ascending, len);
         return {CUB(DeviceMerge::MergeKeys, in, len, other, len, out, less), first(2 * len)};
     }
     if (name == "min_by_key") {
@@ -78,6 +99,28 @@ inline Work prepare(Arena &arena, const std::string &name, Spread spread, int le
         IndexIfEqual test{in, u32(Input{spread, u64(len)}.wide(len - 1) >> 32)};
         auto indices = thrust::make_transform_iterator(thrust::counting_iterator<u32>(0), test);
         return {CUB(DeviceReduce::Min, indices, result, len), scalar};
+    }
+    if (name == "any") {
+        auto hits = thrust::make_transform_iterator(in, IsZero());
+        return {CUB(DeviceReduce::Max, hits, result, len), scalar};
+    }
+    // Each item gives as many copies of itself as its two low bits say.
+    if (name == "flat_map") {
+        u32 *ends = arena.output(len);
+        auto scan = CUB(DeviceScan::InclusiveSum, thrust::make_transform_iterator(in, LowBits()), ends, len);
+        thrust::counting_iterator<int> indices(0);
+        auto run = [=] {
+            scan();
+            thrust::for_each_n(thrust_policy, indices, len, Repeat{in, ends, out, result, len});
+        };
+        return {run, kept};
+    }
+    // With no hash table, keys are grouped by sorting them with their rows.
+    if (name == "hash_table") {
+        u32 *rows = arena.input(Spread::index, len), *distinct = arena.output(2 * size_t(len));
+        auto sort = CUB(DeviceRadixSort::SortPairs, in, out, rows, second, len);
+        auto runs = CUB(DeviceRunLengthEncode::Encode, out, distinct, distinct + len, result, len);
+        return {[=] { sort(), runs(); }, scalar};
     }
     if (name == "segmented_reduce") {
         int segments = len / 64 - 1;

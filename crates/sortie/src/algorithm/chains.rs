@@ -195,12 +195,14 @@ pub trait Algorithms: Chain {
     /// Everything that a kernel's iterators yield, in order. The kernel runs twice for each item, so
     /// it may not write. It waits.
     ///
+    /// A kernel cannot return a closure, so leave any `map` until afterwards.
+    ///
     /// ```
     /// use sortie::prelude::*;
     ///
     /// let device = Device::best()?;
-    /// let all = device.range(0..4).flat_map(kernel!(|n| (0..n).map(move |i| 10 * n + i)))?;
-    /// assert_eq!(all.to_vec()?, [10, 20, 21, 30, 31, 32]);
+    /// let below = device.range(0..3).flat_map(kernel!(|n| std::iter::repeat(n).zip(0..n)))?;
+    /// assert_eq!(below.to_vec()?, [(1, 0), (2, 0), (2, 1)]);
     /// # Ok::<(), sortie::Error>(())
     /// ```
     #[track_caller]

@@ -1,6 +1,7 @@
 //! Filters, partitions, runs, histograms and hash tables.
 
 use std::collections::HashMap;
+use std::iter::repeat;
 
 use sortie::algorithm::HashTable;
 use sortie::prelude::*;
@@ -44,13 +45,15 @@ fn runs_are_counted_and_dropped() {
     });
 }
 
+
+
 #[test]
 fn flat_map_yields_in_order() {
     on_quick_devices(|device| {
         for case @ (spread, len) in cases(device, &[2048], 3000) {
             let words = spread.words(len);
-            let found = device.upload(&words)?.iter().copied().flat_map(kernel!(|word| (0..word % 4).map(move |k| word ^ k)))?;
-            agree(&found, &Vec::from_iter(words.iter().flat_map(|word| (0..word % 4).map(move |k| word ^ k))), case)?;
+            let found = device.upload(&words)?.iter().copied().flat_map(kernel!(|word| (0..word % 4).zip(std::iter::repeat(word))))?;
+            agree(&found, &Vec::from_iter(words.iter().flat_map(|&word| (0..word % 4).zip(repeat(word)))), case)?;
         }
         agree(&device.range(0..2).flat_map(kernel!(|n| [n, n + 5]))?, &[0, 5, 1, 6], "arrays")
     });

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use sortie::prelude::*;
 
-use super::{Spread, agree, cases, is_thorough, on_quick_devices, random};
+use super::{agree, cases, is_thorough, on_quick_devices, random};
 use crate::on_each_device;
 
 /// Two affine maps in turn: associative, but not commutative.
