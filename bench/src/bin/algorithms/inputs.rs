@@ -37,15 +37,27 @@ pub fn value(spread: Spread, index: usize, len: usize) -> u64 {
 }
 
 pub fn wide(device: &Device, spread: Spread, len: usize) -> Result<Buffer<u64>> {
-    device.range(0..len).map(kernel!(|index| value(spread, index, len))).collect()
+    device
+        .range(0..len)
+        .map(kernel!(|index| value(spread, index, len)))
+        .collect()
 }
 
 pub fn words(device: &Device, spread: Spread, len: usize) -> Result<Buffer<u32>> {
-    device.range(0..len).map(kernel!(|index| (value(spread, index, len) >> 32) as u32)).collect()
+    device
+        .range(0..len)
+        .map(kernel!(|index| (value(spread, index, len) >> 32) as u32))
+        .collect()
 }
 
 /// Depends on every value and on its place.
 pub fn checksum<T: Data + sortie::algorithm::Position>(values: Slice<T>) -> Result<u64> {
-    let weighted = kernel!(|(index, &value): (usize, &T)| (value.position() as u64).wrapping_add(1).wrapping_mul(random(index)));
-    values.iter().enumerate().map(weighted).reduce(0, kernel!(|a: u64, b: u64| a.wrapping_add(b)))
+    let weighted = kernel!(|(index, &value): (usize, &T)| (value.position() as u64)
+        .wrapping_add(1)
+        .wrapping_mul(random(index)));
+    values
+        .iter()
+        .enumerate()
+        .map(weighted)
+        .reduce(0, kernel!(|a: u64, b: u64| a.wrapping_add(b)))
 }

@@ -48,14 +48,24 @@ const OTHERS: [(&str, Spread, bool); 19] = [
 /// The median of three calls, after one that wakes the device for this process, as the peer does.
 fn sample(work: &mut Work) -> Result<f64> {
     work(false)?;
-    Ok(median((0..3).map(|_| Ok(work(false)?.0)).collect::<Result<_>>()?))
+    Ok(median(
+        (0..3).map(|_| Ok(work(false)?.0)).collect::<Result<_>>()?,
+    ))
 }
 
-fn measure(bench: &Bench, cub: &mut Option<Process>, (name, spread): (&str, Spread), len: usize) -> Result<Race> {
+fn measure(
+    bench: &Bench,
+    cub: &mut Option<Process>,
+    (name, spread): (&str, Spread),
+    len: usize,
+) -> Result<Race> {
     let mut ours = works::prepare(&bench.device, name, spread, len)?;
     let found = ours(true)?.1;
     let agree = |expected: u64| {
-        ensure!(found == expected, "the checksum is {found}, but the peer has {expected}");
+        ensure!(
+            found == expected,
+            "the checksum is {found}, but the peer has {expected}"
+        );
         Ok(())
     };
     let mut theirs = match bench.family {
@@ -77,13 +87,18 @@ fn measure(bench: &Bench, cub: &mut Option<Process>, (name, spread): (&str, Spre
 fn rows(family: Family) -> Vec<Row> {
     let (cub, mut rows) = (Rc::new(RefCell::new(None)), Vec::new());
     let mut add = |label: String, work: (&'static str, Spread), sizes: &[usize], thrust: bool| {
-        let (cub, peer) = (cub.clone(), match family {
-            Family::Cpu => "rayon",
-            Family::Cuda if thrust => "Thrust",
-            Family::Cuda => "CUB",
-            _ => "Sortie's `cuda`",
-        });
-        rows.push(Row::new(label, peer, sizes, move |bench, len| measure(bench, &mut cub.borrow_mut(), work, len)));
+        let (cub, peer) = (
+            cub.clone(),
+            match family {
+                Family::Cpu => "rayon",
+                Family::Cuda if thrust => "Thrust",
+                Family::Cuda => "CUB",
+                _ => "Sortie's `cuda`",
+            },
+        );
+        rows.push(Row::new(label, peer, sizes, move |bench, len| {
+            measure(bench, &mut cub.borrow_mut(), work, len)
+        }));
     };
     let sizes: &[usize] = match family {
         Family::Cpu => LARGE,
@@ -94,7 +109,11 @@ fn rows(family: Family) -> Vec<Row> {
         add(name.into(), (name, Spread::Uniform), sizes, false);
     }
     for name in ["sort", "sort_pairs", "sort_u64"] {
-        for (keys, spread) in [("uniform", Spread::Uniform), ("skewed", Spread::Skewed), ("few", Spread::Few)] {
+        for (keys, spread) in [
+            ("uniform", Spread::Uniform),
+            ("skewed", Spread::Skewed),
+            ("few", Spread::Few),
+        ] {
             if family != Family::Cpu || name != "sort_pairs" {
                 add(format!("{name}, {keys}"), (name, spread), sizes, false);
             }

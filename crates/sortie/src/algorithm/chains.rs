@@ -46,32 +46,56 @@ macro_rules! staged {
 pub trait Algorithms: Chain {
     /// Whether a kernel gives true for some item. It runs for every item, and waits.
     #[track_caller]
-    fn any<K: Code<(Self::Item,), Output = bool>>(self, test: Kernel<(Self::Item,), K>) -> Result<bool> {
-        let either = Fold::<_, _, true>::new(false, kernel!(|a: bool, b: bool| a | b), Origin::here("any"));
+    fn any<K: Code<(Self::Item,), Output = bool>>(
+        self,
+        test: Kernel<(Self::Item,), K>,
+    ) -> Result<bool> {
+        let either = Fold::<_, _, true>::new(
+            false,
+            kernel!(|a: bool, b: bool| a | b),
+            Origin::here("any"),
+        );
         either.total(&self.map(test))
     }
 
     /// Whether a kernel gives true for every item. It runs for every item, and waits.
     #[track_caller]
-    fn all<K: Code<(Self::Item,), Output = bool>>(self, test: Kernel<(Self::Item,), K>) -> Result<bool> {
-        let both = Fold::<_, _, true>::new(true, kernel!(|a: bool, b: bool| a & b), Origin::here("all"));
+    fn all<K: Code<(Self::Item,), Output = bool>>(
+        self,
+        test: Kernel<(Self::Item,), K>,
+    ) -> Result<bool> {
+        let both =
+            Fold::<_, _, true>::new(true, kernel!(|a: bool, b: bool| a & b), Origin::here("all"));
         both.total(&self.map(test))
     }
 
     /// The index of the first item for which a kernel gives true. It runs for every item, and waits.
     #[track_caller]
-    fn position<K: Code<(Self::Item,), Output = bool>>(self, test: Kernel<(Self::Item,), K>) -> Result<Option<usize>>
+    fn position<K: Code<(Self::Item,), Output = bool>>(
+        self,
+        test: Kernel<(Self::Item,), K>,
+    ) -> Result<Option<usize>>
     where
         Self: Indexed,
     {
-        let least = Fold::<_, _, true>::new(usize::MAX, kernel!(|a: usize, b: usize| a.min(b)), Origin::here("position"));
-        let hits = self.map(test).enumerate().map(kernel!(|(index, hit)| if hit { index } else { usize::MAX }));
+        let least = Fold::<_, _, true>::new(
+            usize::MAX,
+            kernel!(|a: usize, b: usize| a.min(b)),
+            Origin::here("position"),
+        );
+        let hits = self
+            .map(test)
+            .enumerate()
+            .map(kernel!(|(index, hit)| if hit { index } else { usize::MAX }));
         Ok(Some(least.total(&hits)?).filter(|&index| index != usize::MAX))
     }
 
     /// The item with the least key, and the first of several. It waits.
     #[track_caller]
-    fn min_by_key<'x, K: Code<(&'x Self::Item,), Output: Key>>(self, key: Kernel<(&'x Self::Item,), K>) -> Result<Option<Self::Item>>
+    fn min_by_key<'x, K: Code<(&'x Self::Item,), Output: Key>>(
+        self,
+        key: Kernel<(&'x Self::Item,), K>,
+    ) -> Result<Option<Self::Item>>
     where
         Self::Item: Data,
     {
@@ -80,7 +104,10 @@ pub trait Algorithms: Chain {
 
     /// The item with the greatest key, and the last of several. It waits.
     #[track_caller]
-    fn max_by_key<'x, K: Code<(&'x Self::Item,), Output: Key>>(self, key: Kernel<(&'x Self::Item,), K>) -> Result<Option<Self::Item>>
+    fn max_by_key<'x, K: Code<(&'x Self::Item,), Output: Key>>(
+        self,
+        key: Kernel<(&'x Self::Item,), K>,
+    ) -> Result<Option<Self::Item>>
     where
         Self::Item: Data,
     {
@@ -89,20 +116,44 @@ pub trait Algorithms: Chain {
 
     /// For each item, the total of the items up to it and itself.
     #[track_caller]
-    fn inclusive_scan<T: Data, K: Code<(T, T), Output = T>>(self, identity: T, operator: Kernel<(T, T), K>) -> Result<Buffer<T>>
+    fn inclusive_scan<T: Data, K: Code<(T, T), Output = T>>(
+        self,
+        identity: T,
+        operator: Kernel<(T, T), K>,
+    ) -> Result<Buffer<T>>
     where
         Self: Chain<Item = T>,
     {
-        scan(self, Scan { identity, operator, origin: Origin::here("inclusive_scan") }, true)
+        scan(
+            self,
+            Scan {
+                identity,
+                operator,
+                origin: Origin::here("inclusive_scan"),
+            },
+            true,
+        )
     }
 
     /// For each item, the total of the items before it.
     #[track_caller]
-    fn exclusive_scan<T: Data, K: Code<(T, T), Output = T>>(self, identity: T, operator: Kernel<(T, T), K>) -> Result<Buffer<T>>
+    fn exclusive_scan<T: Data, K: Code<(T, T), Output = T>>(
+        self,
+        identity: T,
+        operator: Kernel<(T, T), K>,
+    ) -> Result<Buffer<T>>
     where
         Self: Chain<Item = T>,
     {
-        scan(self, Scan { identity, operator, origin: Origin::here("exclusive_scan") }, false)
+        scan(
+            self,
+            Scan {
+                identity,
+                operator,
+                origin: Origin::here("exclusive_scan"),
+            },
+            false,
+        )
     }
 
     /// An inclusive scan that starts afresh wherever the key differs from that before it. There must
@@ -118,7 +169,16 @@ pub trait Algorithms: Chain {
         Self: Indexed<Item = T>,
     {
         let origin = Origin::here("inclusive_scan_by_key");
-        scan_by_key(self, keys.into(), Scan { identity, operator, origin }, true)
+        scan_by_key(
+            self,
+            keys.into(),
+            Scan {
+                identity,
+                operator,
+                origin,
+            },
+            true,
+        )
     }
 
     /// The same for an exclusive scan.
@@ -133,7 +193,16 @@ pub trait Algorithms: Chain {
         Self: Indexed<Item = T>,
     {
         let origin = Origin::here("exclusive_scan_by_key");
-        scan_by_key(self, keys.into(), Scan { identity, operator, origin }, false)
+        scan_by_key(
+            self,
+            keys.into(),
+            Scan {
+                identity,
+                operator,
+                origin,
+            },
+            false,
+        )
     }
 
     /// The key of each run of equal keys, and the total of its items. There must be a key for each
@@ -159,8 +228,17 @@ pub trait Algorithms: Chain {
         Self: Indexed<Item = T>,
     {
         let (chain, keys, origin) = (self, keys.into(), Origin::here("reduce_by_key"));
-        let scan = Scan { identity, operator, origin };
-        staged!(chain, !relays(keys.device()), origin, scan.reduce_runs(keys, chain))
+        let scan = Scan {
+            identity,
+            operator,
+            origin,
+        };
+        staged!(
+            chain,
+            !relays(keys.device()),
+            origin,
+            scan.reduce_runs(keys, chain)
+        )
     }
 
     /// The total of the items between each two neighbouring offsets, as in the rows of a sparse
@@ -176,19 +254,35 @@ pub trait Algorithms: Chain {
         Self: Chain<Item = T>,
     {
         let (chain, offsets, origin) = (self, offsets.into(), Origin::here("segmented_reduce"));
-        staged!(chain, true, origin, Scan { identity, operator, origin }.segments(&chain, offsets))
+        staged!(
+            chain,
+            true,
+            origin,
+            Scan {
+                identity,
+                operator,
+                origin
+            }
+            .segments(&chain, offsets)
+        )
     }
 
     /// The items for which a kernel gives true and those for which it gives false, each in order.
     /// It waits.
     #[track_caller]
-    fn partition<'x, T: Data, K: Code<(&'x T,), Output = bool>>(self, test: Kernel<(&'x T,), K>) -> Result<(Buffer<T>, Buffer<T>)>
+    fn partition<'x, T: Data, K: Code<(&'x T,), Output = bool>>(
+        self,
+        test: Kernel<(&'x T,), K>,
+    ) -> Result<(Buffer<T>, Buffer<T>)>
     where
         Self: Chain<Item = T>,
     {
         let (chain, origin) = (self, Origin::here("partition"));
         // SAFETY: the kernel gives a `bool`, and none of its captures can hold a reference.
-        let chain = chain.map(kernel!(|item: T| (test.call((unsafe { lend(&item) },)), item)));
+        let chain = chain.map(kernel!(|item: T| (
+            test.call((unsafe { lend(&item) },)),
+            item
+        )));
         staged!(chain, false, origin, partition(&chain, origin))
     }
 
@@ -206,7 +300,10 @@ pub trait Algorithms: Chain {
     /// # Ok::<(), sortie::Error>(())
     /// ```
     #[track_caller]
-    fn flat_map<T: Data, E: Expansion, K: Code<(T,), Output = E>>(self, expand: Kernel<(T,), K>) -> Result<Buffer<E::Item>>
+    fn flat_map<T: Data, E: Expansion, K: Code<(T,), Output = E>>(
+        self,
+        expand: Kernel<(T,), K>,
+    ) -> Result<Buffer<E::Item>>
     where
         Self: Chain<Item = T>,
     {
@@ -246,12 +343,20 @@ pub trait Algorithms: Chain {
     /// # Ok::<(), sortie::Error>(())
     /// ```
     #[track_caller]
-    fn scatter<'t, P: Position + Data, T: Data>(self, target: impl Into<SliceMut<'t, T>>) -> Result<()>
+    fn scatter<'t, P: Position + Data, T: Data>(
+        self,
+        target: impl Into<SliceMut<'t, T>>,
+    ) -> Result<()>
     where
         Self: Chain<Item = (P, T)>,
     {
         let (chain, target, origin) = (self, target.into(), Origin::here("scatter"));
-        staged!(chain, true, origin, scatter::scatter(&chain, target, origin))
+        staged!(
+            chain,
+            true,
+            origin,
+            scatter::scatter(&chain, target, origin)
+        )
     }
 
     /// For each item, the number of elements of a sorted buffer that are less.
@@ -274,7 +379,10 @@ pub trait Algorithms: Chain {
 
     /// For each item, the start and the length of its run in a sorted buffer.
     #[track_caller]
-    fn equal_runs<'s, K: Key>(self, sorted: impl Into<Slice<'s, K>>) -> Result<Buffer<(usize, usize)>>
+    fn equal_runs<'s, K: Key>(
+        self,
+        sorted: impl Into<Slice<'s, K>>,
+    ) -> Result<Buffer<(usize, usize)>>
     where
         Self: Chain<Item = K>,
     {
@@ -284,8 +392,17 @@ pub trait Algorithms: Chain {
 
 impl<C: Chain> Algorithms for C {}
 
-fn scan<T: Data>(chain: impl Chain<Item = T>, scan: Scan<T, impl Code<(T, T), Output = T>>, inclusive: bool) -> Result<Buffer<T>> {
-    staged!(chain, !relays(chain.device()), scan.origin, scan.collect(&chain, inclusive))
+fn scan<T: Data>(
+    chain: impl Chain<Item = T>,
+    scan: Scan<T, impl Code<(T, T), Output = T>>,
+    inclusive: bool,
+) -> Result<Buffer<T>> {
+    staged!(
+        chain,
+        !relays(chain.device()),
+        scan.origin,
+        scan.collect(&chain, inclusive)
+    )
 }
 
 fn scan_by_key<T: Data>(
@@ -294,11 +411,23 @@ fn scan_by_key<T: Data>(
     scan: Scan<T, impl Code<(T, T), Output = T>>,
     inclusive: bool,
 ) -> Result<Buffer<T>> {
-    staged!(chain, !relays(chain.device()), scan.origin, scan.by_key(keys, chain, inclusive))
+    staged!(
+        chain,
+        !relays(chain.device()),
+        scan.origin,
+        scan.by_key(keys, chain, inclusive)
+    )
 }
 
-fn gather<P: Position, T: Data>(indices: impl Chain<Item = P>, source: Slice<T>, origin: Origin) -> Result<Buffer<T>> {
-    collect(&indices.map(kernel!(|index: P| source[index.position()])), origin)
+fn gather<P: Position, T: Data>(
+    indices: impl Chain<Item = P>,
+    source: Slice<T>,
+    origin: Origin,
+) -> Result<Buffer<T>> {
+    collect(
+        &indices.map(kernel!(|index: P| source[index.position()])),
+        origin,
+    )
 }
 
 fn extreme<'x, T: Data, K: Key, const GREATEST: bool>(
@@ -307,10 +436,19 @@ fn extreme<'x, T: Data, K: Key, const GREATEST: bool>(
     origin: Origin,
 ) -> Result<Option<T>> {
     // SAFETY: a key holds no reference, and nor can anything that a kernel captures.
-    let keyed = chain.map(kernel!(|item: T| Some((key.call((unsafe { lend(&item) },)), item))));
+    let keyed = chain.map(kernel!(|item: T| Some((
+        key.call((unsafe { lend(&item) },)),
+        item
+    ))));
     let pick = kernel!(|a: Option<(K, T)>, b: Option<(K, T)>| match (a, b) {
-        (Some(a), Some(b)) => Some(if precedes(b.0, a.0, false) == GREATEST { a } else { b }),
+        (Some(a), Some(b)) => Some(if precedes(b.0, a.0, false) == GREATEST {
+            a
+        } else {
+            b
+        }),
         (None, only) | (only, None) => only,
     });
-    Ok(Fold::<_, _, false>::new(None, pick, origin).total(&keyed)?.map(|(_, item)| item))
+    Ok(Fold::<_, _, false>::new(None, pick, origin)
+        .total(&keyed)?
+        .map(|(_, item)| item))
 }

@@ -44,7 +44,12 @@ pub(super) fn flat_map<T, E: Expansion>(
         count
     }));
     let operator = kernel!(|a: usize, b: usize| a + b);
-    let ends = Scan { identity: 0, operator, origin }.collect(&counts, true)?;
+    let ends = Scan {
+        identity: 0,
+        operator,
+        origin,
+    }
+    .collect(&counts, true)?;
     // SAFETY: the kernel is pure, so each item writes as many elements as it counted.
     let mut all = unsafe { device.uninit(ends.get(len.saturating_sub(1))?.unwrap_or(0))? };
     let output = all.as_scattered();

@@ -77,38 +77,60 @@ pub struct HashTable<K: Key> {
 fn must_fit<K: Key>(keys: Slice<K>) -> Result<()> {
     keys.region()?;
     match keys.len() {
-        len if len > MOST_ROWS => Err(Error::InvalidArgument(format!("a hash table takes at most {MOST_ROWS} rows at once, not {len}"))),
+        len if len > MOST_ROWS => Err(Error::InvalidArgument(format!(
+            "a hash table takes at most {MOST_ROWS} rows at once, not {len}"
+        ))),
         _ => Ok(()),
     }
 }
 
 /// Gives each row the slot of its key, unless the slots turn out too few and could be more.
-fn insert<K: Key>(keys: Slice<K>, homes: &mut Buffer<u32>, room: usize, is_last: bool) -> Result<Option<Buffer<u32>>> {
+fn insert<K: Key>(
+    keys: Slice<K>,
+    homes: &mut Buffer<u32>,
+    room: usize,
+    is_last: bool,
+) -> Result<Option<Buffer<u32>>> {
     let mut table = keys.device().zeros::<u32>(room + 1)?;
-    let (slots, mask, patience) = (table.as_atomic(), Count(room - 1), Count(if is_last { room } else { MOST_PROBES }));
+    let (slots, mask, patience) = (
+        table.as_atomic(),
+        Count(room - 1),
+        Count(if is_last { room } else { MOST_PROBES }),
+    );
     // SAFETY: slots are masked, and hold rows of the keys.
-    homes.iter_mut().zip(keys).enumerate().for_each(kernel!(|(row, (home, &key))| unsafe {
-        let (mut slot, mark, full) = (hash(key) & mask, row as u32 + 1, slots.get_unchecked(mask + 1));
-        for probe in 0..patience {
-            let cell = slots.get_unchecked(slot);
-            let mut held = cell.load(Relaxed);
-            if held == 0 {
-                held = cell.compare_exchange(0, mark, Relaxed, Relaxed).err().unwrap_or(mark);
-            }
-            if held == mark || same(*keys.get_unchecked(held as usize - 1), key) {
-                if mark < held {
-                    cell.fetch_min(mark, Relaxed);
+    homes
+        .iter_mut()
+        .zip(keys)
+        .enumerate()
+        .for_each(kernel!(|(row, (home, &key))| unsafe {
+            let (mut slot, mark, full) = (
+                hash(key) & mask,
+                row as u32 + 1,
+                slots.get_unchecked(mask + 1),
+            );
+            for probe in 0..patience {
+                let cell = slots.get_unchecked(slot);
+                let mut held = cell.load(Relaxed);
+                if held == 0 {
+                    held = cell
+                        .compare_exchange(0, mark, Relaxed, Relaxed)
+                        .err()
+                        .unwrap_or(mark);
                 }
-                *home = slot as u32;
-                return;
+                if held == mark || same(*keys.get_unchecked(held as usize - 1), key) {
+                    if mark < held {
+                        cell.fetch_min(mark, Relaxed);
+                    }
+                    *home = slot as u32;
+                    return;
+                }
+                if probe == 1 && !is_last && full.load(Relaxed) != 0 {
+                    return;
+                }
+                slot = (slot + 1) & mask;
             }
-            if probe == 1 && !is_last && full.load(Relaxed) != 0 {
-                return;
-            }
-            slot = (slot + 1) & mask;
-        }
-        full.store(1, Relaxed);
-    }))?;
+            full.store(1, Relaxed);
+        }))?;
     let fits = is_last || table.get(room)? == Some(0);
     table.truncate(room);
     Ok(fits.then_some(table))
@@ -131,7 +153,11 @@ impl<K: Key> HashTable<K> {
             }
         };
         let firsts = ids.iter().enumerate().filter_map(kernel!(|(row, &home)| {
-            if slots[home as usize] == row as u32 + 1 { Some(row as u32) } else { None }
+            if slots[home as usize] == row as u32 + 1 {
+                Some(row as u32)
+            } else {
+                None
+            }
         }));
         let first_rows = collect(&firsts, origin)?;
         let cells = slots.as_scattered();
@@ -141,8 +167,14 @@ impl<K: Key> HashTable<K> {
             rows[row as usize]
         }));
         let keys = materialise::<_, _, false>(&named, origin)?;
-        ids.iter_mut().for_each(kernel!(|home| *home = slots[*home as usize] - 1))?;
-        Ok(Self { slots, keys, first_rows, ids })
+        ids.iter_mut()
+            .for_each(kernel!(|home| *home = slots[*home as usize] - 1))?;
+        Ok(Self {
+            slots,
+            keys,
+            first_rows,
+            ids,
+        })
     }
 
     /// The number of groups.
@@ -176,18 +208,40 @@ impl<K: Key> HashTable<K> {
     pub fn join<'a>(&self, probes: impl Into<Slice<'a, K>>) -> Result<(Buffer<u32>, Buffer<u32>)> {
         let (probes, table, origin) = (probes.into(), self, Origin::here("join"));
         must_fit(probes)?;
-        let found = probes.iter().enumerate().filter_map(kernel!(|(row, &key)| Some((row as u32, table.get(key)? as u32))));
+        let found = probes
+            .iter()
+            .enumerate()
+            .filter_map(kernel!(|(row, &key)| Some((
+                row as u32,
+                table.get(key)? as u32
+            ))));
         if self.len() == self.ids.len() {
             // Each row is a group.
             return found.unzip();
         }
         let (found, device) = (collect(&found, origin)?, probes.device());
-        let mut members = materialise::<_, _, false>(&device.range(0..self.ids.len()).map(kernel!(|row| row as u32)), origin)?;
-        sort_with(self.ids.try_clone()?.as_mut_slice(), members.as_mut_slice(), origin)?;
-        let sums = Scan { identity: 0, operator: kernel!(|a: usize, b: usize| a + b), origin };
+        let mut members = materialise::<_, _, false>(
+            &device
+                .range(0..self.ids.len())
+                .map(kernel!(|row| row as u32)),
+            origin,
+        )?;
+        sort_with(
+            self.ids.try_clone()?.as_mut_slice(),
+            members.as_mut_slice(),
+            origin,
+        )?;
+        let sums = Scan {
+            identity: 0,
+            operator: kernel!(|a: usize, b: usize| a + b),
+            origin,
+        };
         let sizes = super::histogram::histogram(self.ids.iter(), self.len(), origin)?;
         let group_ends = sums.collect(&sizes.iter().copied(), true)?;
-        let ends = sums.collect(&found.iter().map(kernel!(|&(_, id)| sizes[id as usize])), true)?;
+        let ends = sums.collect(
+            &found.iter().map(kernel!(|&(_, id)| sizes[id as usize])),
+            true,
+        )?;
         let pairs = ends.get(ends.len().saturating_sub(1))?.unwrap_or(0);
         // A lane to a pair, so that a key with many rows holds nothing up.
         let pairs = device.range(0..pairs).map(kernel!(|pair| {

@@ -68,7 +68,11 @@ impl Differences {
 
     #[inline(always)]
     pub fn bits<K: Key>(self) -> u32 {
-        if K::WIDTH <= 64 { 64 - self.0.leading_zeros() } else { self.0 as u32 }
+        if K::WIDTH <= 64 {
+            64 - self.0.leading_zeros()
+        } else {
+            self.0 as u32
+        }
     }
 }
 

@@ -36,7 +36,10 @@ use crate::{Buffer, Chain, Data, Device, Error, Result, Slice};
 fn is_pure(device: &Device, capture: &impl Capture, origin: Origin) -> Result<bool> {
     let mut binder = Binder::new(device, origin, true);
     capture.bind(&mut binder)?;
-    Ok(binder.bindings.iter().all(|binding| binding.access == Access::Read))
+    Ok(binder
+        .bindings
+        .iter()
+        .all(|binding| binding.access == Access::Read))
 }
 
 /// Refuses a kernel that could give another answer each time it is asked.
@@ -70,7 +73,11 @@ fn same_length<A: Data, B: Data>(from: Slice<A>, to: Slice<B>) -> Result<usize> 
 
 /// A buffer that was cut down from `room` elements, or a copy if most of that would lie idle.
 pub(crate) fn trimmed<T: Data>(buffer: Buffer<T>, room: usize) -> Result<Buffer<T>> {
-    if buffer.len() < room / 4 { buffer.try_clone() } else { Ok(buffer) }
+    if buffer.len() < room / 4 {
+        buffer.try_clone()
+    } else {
+        Ok(buffer)
+    }
 }
 
 /// The first elements of a buffer, [`trimmed`].

@@ -4,7 +4,10 @@ use crate::device;
 
 /// An unsigned integer, or a reference to one, that is used as an index, an offset or a bin.
 #[device]
-#[diagnostic::on_unimplemented(message = "`{Self}` is not an index", note = "use an unsigned integer")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an index",
+    note = "use an unsigned integer"
+)]
 pub trait Position: Copy {
     /// It as a `usize`.
     fn position(self) -> usize;

@@ -64,47 +64,59 @@ pub(crate) unsafe fn relay<T: Data>(
         return Some(identity);
     }
     let team = group.subgroup();
-    let (readers, words) = (READERS.min(team.per_group()), const { T::SIZE.div_ceil(4) }.max(1));
+    let (readers, words) = (
+        READERS.min(team.per_group()),
+        const { T::SIZE.div_ceil(4) }.max(1),
+    );
     // SAFETY: each reading lane has words of its own, and each reader a part that a barrier follows.
     unsafe {
-        let (slots, parts) = (group.shared_uninit::<u32>(readers * team.lanes() * words), group.shared_uninit::<Option<T>>(readers));
-        let (reader, bits) = (team.index_in_group(), team.lanes().trailing_zeros().max(1) as usize);
-        let tree = Tree { group, team, mailboxes, slots: slots.as_scattered(), words, bits, tile };
+        let (slots, parts) = (
+            group.shared_uninit::<u32>(readers * team.lanes() * words),
+            group.shared_uninit::<Option<T>>(readers),
+        );
+        let (reader, bits) = (
+            team.index_in_group(),
+            team.lanes().trailing_zeros().max(1) as usize,
+        );
+        let tree = Tree {
+            group,
+            team,
+            mailboxes,
+            slots: slots.as_scattered(),
+            words,
+            bits,
+            tile,
+        };
         if reader < readers {
             if reader == 0 {
                 tree.publish(0, total);
             }
             // The last reader takes every level that is left.
-            let (mut level, mut part) = (reader, Some(identity));
-            while let Some(lower) = part
-                && tile >> (level * bits) > 0
-            {
+            let levels = (usize::BITS - tile.leading_zeros()).div_ceil(bits as u32) as usize;
+            let end = if reader + 1 < readers {
+                levels.min(reader + 1)
+            } else {
+                levels
+            };
+            let (mut part, mut heard) = (identity, true);
+            for level in reader..end {
                 let closes = (tile + 1).trailing_zeros() as usize >= (level + 1) * bits;
                 // A node's total takes in the levels below, which other readers hold.
-                let (mut below, mut sum) = (if closes { 0 } else { level }, total);
-                while below <= level {
-                    let Some(left) = tree.gather(below, identity, combine) else {
-                        part = None;
-                        break;
-                    };
+                let (mut left, mut node) = (identity, total);
+                for below in (if closes { 0 } else { level })..level + 1 {
+                    let gathered = tree.gather(below, identity, combine);
+                    (left, heard) = (gathered.0, heard & gathered.1);
                     if closes {
-                        sum = combine(left, sum);
+                        node = combine(left, node);
                     }
-                    if below == level {
-                        part = Some(combine(left, lower));
-                        if closes {
-                            tree.publish(level + 1, sum);
-                        }
-                    }
-                    below += 1;
                 }
-                if reader + 1 < readers {
-                    break;
+                if closes & heard {
+                    tree.publish(level + 1, node);
                 }
-                level += 1;
+                part = combine(left, part);
             }
             if team.lane() == 0 {
-                parts.set(reader, part);
+                parts.set(reader, if heard { Some(part) } else { None });
             }
         }
         group.barrier();
@@ -138,28 +150,44 @@ impl<'a> Tree<'a> {
     unsafe fn word(self, level: usize, node: usize, word: usize) -> &'a AtomicU64 {
         let all = 2 * self.group.count();
         // SAFETY: a level has no more whole nodes than it has room for.
-        unsafe { self.mailboxes.get_unchecked(1 + (all - (all >> level) + node) * self.words + word) }
+        unsafe {
+            self.mailboxes
+                .get_unchecked(1 + (all - (all >> level) + node) * self.words + word)
+        }
     }
 
     /// Publishes the node of this level that the tile lies under.
     #[inline(always)]
     unsafe fn publish<T: Data>(self, level: usize, total: T) {
         if self.team.lane() == 0 {
-            let (slot, node) = (self.group.lane() * self.words, self.tile >> (level * self.bits));
+            let (slot, node) = (
+                self.group.lane() * self.words,
+                self.tile >> (level * self.bits),
+            );
             // SAFETY: the slot is this lane's, and the node is whole.
             unsafe {
                 to_words(self.slots.part_unchecked_mut(slot, self.words), total);
                 for word in 0..self.words {
-                    self.word(level, node, word).store(READY | self.slots.read(slot + word) as u64, Relaxed);
+                    self.word(level, node, word)
+                        .store(READY | self.slots.read(slot + word) as u64, Relaxed);
                 }
             }
         }
     }
 
     /// Waits for the nodes of a level that lie left of the tile's under one parent, and combines them.
+    /// Gives false if it gave up.
     #[inline(always)]
-    unsafe fn gather<T: Data>(self, level: usize, identity: T, combine: impl Fn(T, T) -> T) -> Option<T> {
-        let (own, slot) = (self.tile >> (level * self.bits), self.group.lane() * self.words);
+    unsafe fn gather<T: Data>(
+        self,
+        level: usize,
+        identity: T,
+        combine: impl Fn(T, T) -> T,
+    ) -> (T, bool) {
+        let (own, slot) = (
+            self.tile >> (level * self.bits),
+            self.group.lane() * self.words,
+        );
         let node = (own >> self.bits << self.bits) + self.team.lane();
         // SAFETY: the slot is this lane's, and the node is whole.
         unsafe {
@@ -173,17 +201,22 @@ impl<'a> Tree<'a> {
                         flags &= seen;
                     }
                 }
-                if self.team.all(flags != 0) {
+
+                // Asking whether the launch has failed costs as much as a poll.
+                polls = polls.wrapping_add(1);
+                if self.team.all(flags != 0)
+                    || (polls % 64 == 0 && self.team.any(self.group.abandoned()))
+                {
                     break;
                 }
-                // Asking costs as much as a poll.
-                polls = polls.wrapping_add(1);
-                if polls % 64 == 0 && self.team.any(self.group.abandoned()) {
-                    return None;
-                }
             }
-            let value = if node < own { from_words(self.slots.part_unchecked_mut(slot, self.words)) } else { identity };
-            Some(self.team.reduce(value, combine))
+            let heard = self.team.all(flags != 0);
+            let value = if heard & (node < own) {
+                from_words(self.slots.part_unchecked_mut(slot, self.words))
+            } else {
+                identity
+            };
+            (self.team.reduce(value, combine), heard)
         }
     }
 }
@@ -203,7 +236,9 @@ fn to_words<T: Data>(words: &mut [u32], value: T) {
 }
 
 fn from_words<T: Data>(words: &mut [u32]) -> T {
-    T::decode(&smallvec::SmallVec::<[u8; 64]>::from_iter(words.iter().flat_map(|word| word.to_ne_bytes())))
+    T::decode(&smallvec::SmallVec::<[u8; 64]>::from_iter(
+        words.iter().flat_map(|word| word.to_ne_bytes()),
+    ))
 }
 
 #[device(shadow)]

@@ -1,9 +1,9 @@
 //! Scans and reductions that start afresh at each run of equal keys.
 
 use super::key::{Key, same};
+use super::prefix;
 use super::scan::Scan;
 use super::tile::Rows;
-use super::prefix;
 use crate::iter::{Indexed, collect::collect};
 use crate::kernel::{Count, Fixed, Origin};
 use crate::{Buffer, Chain, Code, Data, Error, Kernel, Result, Slice, device, kernel};
@@ -16,7 +16,12 @@ type Tally<T> = (u32, T);
 #[inline(always)]
 unsafe fn starts_run<K: Key>(keys: &[K], index: usize) -> bool {
     // SAFETY: the caller vouches for the index.
-    let (key, previous) = unsafe { (*keys.get_unchecked(index), *keys.get_unchecked(index.saturating_sub(1))) };
+    let (key, previous) = unsafe {
+        (
+            *keys.get_unchecked(index),
+            *keys.get_unchecked(index.saturating_sub(1)),
+        )
+    };
     (index == 0) | !same(key, previous)
 }
 
@@ -25,58 +30,118 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
     fn emit_tallies<K: Key>(
         self,
         (keys, chain): (Slice<K>, impl Indexed<Item = T>),
-        emit: Kernel<(usize, Tally<T>, Tally<T>), impl Code<(usize, Tally<T>, Tally<T>), Output = ()>>,
+        emit: Kernel<
+            (usize, Tally<T>, Tally<T>),
+            impl Code<(usize, Tally<T>, Tally<T>), Output = ()>,
+        >,
     ) -> Result<()> {
-        let Self { identity, operator, origin } = self;
+        let Self {
+            identity,
+            operator,
+            origin,
+        } = self;
         let operator = kernel!(|a: Tally<T>, b: Tally<T>| {
-            (a.0.saturating_add(b.0), if b.0 == 0 { operator.call((a.1, b.1)) } else { b.1 })
+            (
+                a.0.saturating_add(b.0),
+                if b.0 == 0 {
+                    operator.call((a.1, b.1))
+                } else {
+                    b.1
+                },
+            )
         });
         // SAFETY: the chain is as long as the keys.
-        let tallies = chain.enumerate().map(kernel!(|(index, item)| (unsafe { starts_run(keys, index) } as u32, item)));
-        Scan { identity: (0, identity), operator, origin }.emit(&tallies, emit)
+        let tallies = chain.enumerate().map(kernel!(|(index, item)| (
+            unsafe { starts_run(keys, index) } as u32,
+            item
+        )));
+        Scan {
+            identity: (0, identity),
+            operator,
+            origin,
+        }
+        .emit(&tallies, emit)
     }
 
     /// The totals within its run through each item, or before each.
-    pub fn by_key<K: Key>(self, keys: Slice<K>, chain: impl Indexed<Item = T>, inclusive: bool) -> Result<Buffer<T>> {
+    pub fn by_key<K: Key>(
+        self,
+        keys: Slice<K>,
+        chain: impl Indexed<Item = T>,
+        inclusive: bool,
+    ) -> Result<Buffer<T>> {
         let len = matching(keys, &chain)?;
         // SAFETY: every element is overwritten, or else the buffer is spoilt or dropped.
         let mut totals = unsafe { chain.device().uninit(len)? };
-        let (output, identity, inclusive) = (totals.as_scattered(), self.identity, Fixed(inclusive.into()));
+        let (output, identity, inclusive) = (
+            totals.as_scattered(),
+            self.identity,
+            Fixed(inclusive.into()),
+        );
         // SAFETY: each index is in the span, and is emitted once.
-        self.emit_tallies((keys, chain), kernel!(|index: usize, before: Tally<T>, through: Tally<T>| unsafe {
-            let before = if inclusive != 0 || starts_run(keys, index) { identity } else { before.1 };
-            output.write(index, if inclusive != 0 { through.1 } else { before });
-        }))?;
+        self.emit_tallies(
+            (keys, chain),
+            kernel!(|index: usize, before: Tally<T>, through: Tally<T>| unsafe {
+                let before = if inclusive != 0 || starts_run(keys, index) {
+                    identity
+                } else {
+                    before.1
+                };
+                output.write(index, if inclusive != 0 { through.1 } else { before });
+            }),
+        )?;
         Ok(totals)
     }
 
     /// Each run's key and total.
-    pub fn reduce_runs<K: Key>(self, keys: Slice<K>, chain: impl Indexed<Item = T>) -> Result<(Buffer<K>, Buffer<T>)> {
+    pub fn reduce_runs<K: Key>(
+        self,
+        keys: Slice<K>,
+        chain: impl Indexed<Item = T>,
+    ) -> Result<(Buffer<K>, Buffer<T>)> {
         let (device, len) = (keys.device(), matching(keys, &chain)?);
         let room = len.min(u32::MAX as usize);
         // SAFETY: they are cut down to the elements that are written; the count is read only if
         // there is a last item to write it.
-        let (mut distinct, mut totals, mut count) = unsafe { (device.uninit(room)?, device.uninit(room)?, device.uninit::<u32>(1)?) };
-        let (firsts, sums, counter) = (distinct.as_scattered(), totals.as_scattered(), count.as_scattered());
+        let (mut distinct, mut totals, mut count) = unsafe {
+            (
+                device.uninit(room)?,
+                device.uninit(room)?,
+                device.uninit::<u32>(1)?,
+            )
+        };
+        let (firsts, sums, counter) = (
+            distinct.as_scattered(),
+            totals.as_scattered(),
+            count.as_scattered(),
+        );
         let end = Count(len);
         // SAFETY: each run's start has a count of its own, which is less than the room.
-        self.emit_tallies((keys, chain), kernel!(|index: usize, before: Tally<T>, through: Tally<T>| unsafe {
-            if through.0 != before.0 {
-                firsts.write(before.0 as usize, *keys.get_unchecked(index));
-                if before.0 > 0 {
-                    sums.write(before.0 as usize - 1, before.1);
+        self.emit_tallies(
+            (keys, chain),
+            kernel!(|index: usize, before: Tally<T>, through: Tally<T>| unsafe {
+                if through.0 != before.0 {
+                    firsts.write(before.0 as usize, *keys.get_unchecked(index));
+                    if before.0 > 0 {
+                        sums.write(before.0 as usize - 1, before.1);
+                    }
                 }
-            }
-            if index + 1 == end {
-                sums.write(through.0 as usize - 1, through.1);
-                counter.write(0, through.0);
-            }
-        }))?;
+                if index + 1 == end {
+                    sums.write(through.0 as usize - 1, through.1);
+                    counter.write(0, through.0);
+                }
+            }),
+        )?;
         let runs = if len == 0 { 0 } else { count.to_vec()?[0] };
         if runs == u32::MAX {
-            return Err(Error::InvalidArgument(format!("there must be fewer than {runs} runs: take the keys in slices")));
+            return Err(Error::InvalidArgument(format!(
+                "there must be fewer than {runs} runs: take the keys in slices"
+            )));
         }
-        Ok((prefix(distinct, runs as usize)?, prefix(totals, runs as usize)?))
+        Ok((
+            prefix(distinct, runs as usize)?,
+            prefix(totals, runs as usize)?,
+        ))
     }
 }
 
@@ -98,14 +163,26 @@ pub(super) fn dedup<T: Data>(
     let firsts = rows.iter().enumerate().filter_map(kernel!(|(index, &row)| {
         // SAFETY: the index is in bounds.
         let previous = unsafe { *rows.get_unchecked(index.saturating_sub(1)) };
-        if (index == 0) | !equal.call((previous, row)) { Some(row) } else { None }
+        if (index == 0) | !equal.call((previous, row)) {
+            Some(row)
+        } else {
+            None
+        }
     }));
     collect(&firsts, origin)
 }
 
 /// Each run's key and length.
-pub(super) fn run_lengths<K: Key>(keys: Slice<K>, origin: Origin) -> Result<(Buffer<K>, Buffer<usize>)> {
+pub(super) fn run_lengths<K: Key>(
+    keys: Slice<K>,
+    origin: Origin,
+) -> Result<(Buffer<K>, Buffer<usize>)> {
     let ones = keys.device().range(0..keys.len()).map(kernel!(|_| 1_usize));
     let operator = kernel!(|a: usize, b: usize| a + b);
-    Scan { identity: 0, operator, origin }.reduce_runs(keys, ones)
+    Scan {
+        identity: 0,
+        operator,
+        origin,
+    }
+    .reduce_runs(keys, ones)
 }

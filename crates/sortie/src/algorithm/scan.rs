@@ -48,38 +48,70 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
         chain: &C,
         emit: Kernel<(usize, T, T), impl Code<(usize, T, T), Output = ()>>,
     ) -> Result<()> {
-        let (device, len, Self { identity, operator, origin }) = (chain.device(), chain.span()?, self);
+        let (
+            device,
+            len,
+            Self {
+                identity,
+                operator,
+                origin,
+            },
+        ) = (chain.device(), chain.span()?, self);
         let (lanes, held, neighbours) = shape(device, len, device.stride::<T>().max(4));
         let tiles = len.div_ceil(lanes * held).max(1);
         let relayed = relays(device);
         let mut mailboxes = mailboxes::<T>(device, tiles)?;
         // SAFETY: the first pass writes each tile's total, before the second reads it.
-        let mut totals = unsafe { device.uninit::<T>(if relayed || tiles == 1 { 0 } else { tiles })? };
+        let mut totals =
+            unsafe { device.uninit::<T>(if relayed || tiles == 1 { 0 } else { tiles })? };
         let (len, sizes) = (Count(len), (Fixed(held as u16), Fixed(neighbours as u16)));
         for finishes in [false, true] {
             if !finishes && totals.is_empty() {
                 continue;
             }
-            let (mailboxes, slots, relayed) = (mailboxes.as_atomic(), totals.as_scattered(), Fixed(relayed.into()));
+            let (mailboxes, slots, relayed) = (
+                mailboxes.as_atomic(),
+                totals.as_scattered(),
+                Fixed(relayed.into()),
+            );
             // SAFETY: the tiles cover the span once, and have their mailboxes or their slots.
-            device.groups(tiles).lanes(lanes).launch(origin, kernel!(|group| unsafe {
-                let combine = |a, b| operator.call((a, b));
-                let tile = if relayed != 0 { next_tile(group, mailboxes) } else { group.index() };
-                let before = |total: T| {
-                    if relayed != 0 {
-                        return relay(group, mailboxes, (tile, total), identity, combine);
-                    }
-                    if finishes {
-                        return Some(if slots.is_empty() { identity } else { slots.read(tile) });
-                    }
-                    if group.lane() == 0 {
-                        slots.write(tile, total);
-                    }
-                    None
-                };
-                let emit = |index, before, through| emit.call((index, before, through));
-                scan_tile(group, &chain, (tile, len), sizes, (identity, combine), before, emit);
-            }))?;
+            device.groups(tiles).lanes(lanes).launch(
+                origin,
+                kernel!(|group| unsafe {
+                    let combine = |a, b| operator.call((a, b));
+                    let tile = if relayed != 0 {
+                        next_tile(group, mailboxes)
+                    } else {
+                        group.index()
+                    };
+                    let before = |total: T| {
+                        if relayed != 0 {
+                            return relay(group, mailboxes, (tile, total), identity, combine);
+                        }
+                        if finishes {
+                            return Some(if slots.is_empty() {
+                                identity
+                            } else {
+                                slots.read(tile)
+                            });
+                        }
+                        if group.lane() == 0 {
+                            slots.write(tile, total);
+                        }
+                        None
+                    };
+                    let emit = |index, before, through| emit.call((index, before, through));
+                    scan_tile(
+                        group,
+                        &chain,
+                        (tile, len),
+                        sizes,
+                        (identity, combine),
+                        before,
+                        emit,
+                    );
+                }),
+            )?;
             if !finishes {
                 self.scan_totals(&mut totals)?;
             }
@@ -89,21 +121,35 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
 
     /// Replaces each total by that of those before it, in one group.
     fn scan_totals(self, totals: &mut Buffer<T>) -> Result<()> {
-        let (device, Self { identity, operator, origin }) = (totals.device().clone(), self);
+        let (
+            device,
+            Self {
+                identity,
+                operator,
+                origin,
+            },
+        ) = (totals.device().clone(), self);
         let (lanes, slots) = (shape(&device, 0, T::SIZE.max(4)).0, totals.as_scattered());
         // SAFETY: each lane reads and writes slots of its own.
-        device.groups(1).lanes(lanes).launch(origin, kernel!(|group| unsafe {
-            let (combine, mut carry) = (|a, b| operator.call((a, b)), identity);
-            for first in (0..slots.len()).step_by(group.lanes()) {
-                let index = first + group.lane();
-                let own = if index < slots.len() { slots.read(index) } else { identity };
-                let (before, total) = group.exclusive_scan(own, identity, combine);
-                if index < slots.len() {
-                    slots.write(index, combine(carry, before));
+        device.groups(1).lanes(lanes).launch(
+            origin,
+            kernel!(|group| unsafe {
+                let (combine, mut carry) = (|a, b| operator.call((a, b)), identity);
+                for first in (0..slots.len()).step_by(group.lanes()) {
+                    let index = first + group.lane();
+                    let own = if index < slots.len() {
+                        slots.read(index)
+                    } else {
+                        identity
+                    };
+                    let (before, total) = group.exclusive_scan(own, identity, combine);
+                    if index < slots.len() {
+                        slots.write(index, combine(carry, before));
+                    }
+                    carry = combine(carry, total);
                 }
-                carry = combine(carry, total);
-            }
-        }))
+            }),
+        )
     }
 
     /// The totals through each item, or before each.
@@ -112,9 +158,12 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
         let mut totals = unsafe { chain.device().uninit(chain.span()?)? };
         let (output, inclusive) = (totals.as_scattered(), Fixed(inclusive.into()));
         // SAFETY: each index is in the span, and is emitted once.
-        self.emit(chain, kernel!(|index: usize, before: T, through: T| unsafe {
-            output.write(index, if inclusive != 0 { through } else { before });
-        }))?;
+        self.emit(
+            chain,
+            kernel!(|index: usize, before: T, through: T| unsafe {
+                output.write(index, if inclusive != 0 { through } else { before });
+            }),
+        )?;
         Ok(totals)
     }
 }
@@ -137,7 +186,10 @@ unsafe fn scan_tile<T: Data, V: Items<Item = T>>(
 ) {
     let (team, start) = (group.subgroup(), tile * group.lanes() * held);
     // SAFETY: each index below is in the span, and is this lane's alone.
-    let item = inlined(#[inline(always)]  |index| unsafe { group.item(chain, index) }.unwrap_or(identity));
+    let item = inlined(
+        #[inline(always)]
+        |index| unsafe { group.item(chain, index) }.unwrap_or(identity),
+    );
     if group.lanes() == 1 {
         // SAFETY: the lane reads only what it has written.
         unsafe {
@@ -147,7 +199,9 @@ unsafe fn scan_tile<T: Data, V: Items<Item = T>>(
                 *slot = item(start + offset);
                 total = combine(total, *slot);
             }
-            let Some(mut before) = before(total) else { return };
+            let Some(mut before) = before(total) else {
+                return;
+            };
             for (offset, &item) in items.iter().enumerate() {
                 let through = combine(before, item);
                 emit(start + offset, before, through);
@@ -157,8 +211,13 @@ unsafe fn scan_tile<T: Data, V: Items<Item = T>>(
         return;
     }
     // A subgroup takes a run of rows, in each of which a lane has a few neighbours.
-    let (run, rows) = (start + team.index_in_group() * team.lanes() * held, held / neighbours);
-    let index = |k: usize| run + (k / neighbours * team.lanes() + team.lane()) * neighbours + k % neighbours;
+    let (run, rows) = (
+        start + team.index_in_group() * team.lanes() * held,
+        held / neighbours,
+    );
+    let index = |k: usize| {
+        run + (k / neighbours * team.lanes() + team.lane()) * neighbours + k % neighbours
+    };
     let (whole, mut items) = (start + group.lanes() * held <= len, [identity; MOST_HELD]);
     if whole {
         for k in 0..held {
@@ -188,7 +247,10 @@ unsafe fn scan_tile<T: Data, V: Items<Item = T>>(
         for row in 0..rows {
             let mut before = combine(before, starts[row]);
             for k in 0..neighbours {
-                let (index, through) = (index(row * neighbours + k), combine(before, items[row * neighbours + k]));
+                let (index, through) = (
+                    index(row * neighbours + k),
+                    combine(before, items[row * neighbours + k]),
+                );
                 if !checked || index < len {
                     emit(index, before, through);
                 }
@@ -196,5 +258,9 @@ unsafe fn scan_tile<T: Data, V: Items<Item = T>>(
             }
         }
     };
-    if whole { emit_all(false) } else { emit_all(true) }
+    if whole {
+        emit_all(false)
+    } else {
+        emit_all(true)
+    }
 }

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 
 use super::position::Position;
 use super::tile::Rows;
-use crate::iter::window::{Needs, windows};
 use crate::iter::visit;
+use crate::iter::window::{Needs, windows};
 use crate::kernel::{Count, Origin};
 use crate::{Chain, Data, Result, SliceMut, device, kernel};
 
@@ -31,8 +31,17 @@ pub(super) fn scatter<P: Position + Data, T: Data>(
     origin: Origin,
 ) -> Result<()> {
     // Winners are numbered in 32 bits.
-    let (needs, target) = (Needs { scratch: 0, most: 1 << 31 }, Mutex::new(&mut target));
-    windows(pairs, needs, origin, |pairs| scatter_window(&pairs, pairs.len, &mut target.lock(), origin)).map(drop)
+    let (needs, target) = (
+        Needs {
+            scratch: 0,
+            most: 1 << 31,
+        },
+        Mutex::new(&mut target),
+    );
+    windows(pairs, needs, origin, |pairs| {
+        scatter_window(&pairs, pairs.len, &mut target.lock(), origin)
+    })
+    .map(drop)
 }
 
 fn scatter_window<P: Position + Data, T: Data>(
@@ -46,13 +55,21 @@ fn scatter_window<P: Position + Data, T: Data>(
     let mut all_flags = device.zeros::<u32>(2 * words + 1)?;
     // SAFETY: only contested places are read, and the contest clears them.
     let mut winners = unsafe { device.uninit::<u32>(target.len())? };
-    let (flags, winners, slots, words) = (all_flags.as_atomic(), winners.as_atomic(), target.as_scattered(), Count(words));
+    let (flags, winners, slots, words) = (
+        all_flags.as_atomic(),
+        winners.as_atomic(),
+        target.as_scattered(),
+        Count(words),
+    );
     // SAFETY: the indices are its span, and it writes nothing.
     let pairs = || unsafe { pairs.window(0..len) };
     // SAFETY: the place is checked, and only one item finds it unclaimed.
     let claim = kernel!(|(place, value): (P, T)| unsafe {
         let (place, len) = (place.position(), slots.len());
-        assert!(place < len, "index out of bounds: the len is {len} but the index is {place}");
+        assert!(
+            place < len,
+            "index out of bounds: the len is {len} but the index is {place}"
+        );
         let (word, bit) = flag(place);
         if flags.get_unchecked(word).fetch_or(bit, Relaxed) & bit == 0 {
             slots.write(place, value);
@@ -63,24 +80,39 @@ fn scatter_window<P: Position + Data, T: Data>(
     });
     visit::run::<_, false>(&pairs().map(claim), origin)?;
     let (flags, pairs, len) = (&all_flags, &pairs(), Count(len));
-    let groups = device.groups(len.0.div_ceil(4096).min(8 * device.info().compute_units as usize));
+    let groups = device.groups(
+        len.0
+            .div_ceil(4096)
+            .min(8 * device.info().compute_units as usize),
+    );
     for writes in [false, true] {
         // SAFETY: each index is in the span, and only one is a place's winner.
-        groups.launch(origin, kernel!(|group| unsafe {
-            let each = if flags[2 * words] == 0 { 0 } else { len.div_ceil(group.count().max(1)) };
-            for index in group.share(len.min(group.index() * each)..len.min((group.index() + 1) * each)) {
-                let Some((place, value)) = group.item(&pairs, index) else { continue };
-                let (word, bit) = flag(place.position());
-                if flags[words + word] & bit != 0 {
-                    let winner = &winners[place.position()];
-                    if !writes {
-                        winner.fetch_max(index as u32, Relaxed);
-                    } else if winner.load(Relaxed) == index as u32 {
-                        slots.write(place.position(), value);
+        groups.launch(
+            origin,
+            kernel!(|group| unsafe {
+                let each = if flags[2 * words] == 0 {
+                    0
+                } else {
+                    len.div_ceil(group.count().max(1))
+                };
+                for index in
+                    group.share(len.min(group.index() * each)..len.min((group.index() + 1) * each))
+                {
+                    let Some((place, value)) = group.item(&pairs, index) else {
+                        continue;
+                    };
+                    let (word, bit) = flag(place.position());
+                    if flags[words + word] & bit != 0 {
+                        let winner = &winners[place.position()];
+                        if !writes {
+                            winner.fetch_max(index as u32, Relaxed);
+                        } else if winner.load(Relaxed) == index as u32 {
+                            slots.write(place.position(), value);
+                        }
                     }
                 }
-            }
-        }))?;
+            }),
+        )?;
     }
     Ok(())
 }

@@ -15,7 +15,11 @@ pub(super) fn bound(len: usize, passed: impl Fn(usize) -> bool) -> usize {
     let (mut base, mut size) = (0, len);
     while size > 1 {
         // Exact halves of a power of two would all fall in a few sets of the cache.
-        let step = if size > 64 { size / 2 - size / 64 - 1 } else { size / 2 };
+        let step = if size > 64 {
+            size / 2 - size / 64 - 1
+        } else {
+            size / 2
+        };
         base += if passed(base + step) { step } else { 0 };
         size -= step;
     }
@@ -27,15 +31,29 @@ pub(super) fn bound(len: usize, passed: impl Fn(usize) -> bool) -> usize {
 #[inline(always)]
 fn rank<K: Key>(sorted: &[K], key: K, through: bool) -> usize {
     // SAFETY: `bound` asks only below the length.
-    bound(sorted.len(), |index| precedes(unsafe { *sorted.get_unchecked(index) }, key, through))
+    bound(sorted.len(), |index| {
+        precedes(unsafe { *sorted.get_unchecked(index) }, key, through)
+    })
 }
 
-pub(super) fn bounds<K: Key>(keys: impl Chain<Item = K>, sorted: Slice<K>, upper: bool, origin: Origin) -> Result<Buffer<usize>> {
+pub(super) fn bounds<K: Key>(
+    keys: impl Chain<Item = K>,
+    sorted: Slice<K>,
+    upper: bool,
+    origin: Origin,
+) -> Result<Buffer<usize>> {
     let upper = Fixed(upper.into());
-    collect(&keys.map(kernel!(|key| rank(sorted, key, upper != 0))), origin)
+    collect(
+        &keys.map(kernel!(|key| rank(sorted, key, upper != 0))),
+        origin,
+    )
 }
 
-pub(super) fn equal_runs<K: Key>(keys: impl Chain<Item = K>, sorted: Slice<K>, origin: Origin) -> Result<Buffer<(usize, usize)>> {
+pub(super) fn equal_runs<K: Key>(
+    keys: impl Chain<Item = K>,
+    sorted: Slice<K>,
+    origin: Origin,
+) -> Result<Buffer<(usize, usize)>> {
     let runs = keys.map(kernel!(|key| {
         let start = rank(sorted, key, false);
         // Most runs are short, so the end is sought in steps that double.

@@ -18,57 +18,115 @@ const STEP: usize = 8;
 impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
     /// The total between each two neighbouring offsets. The chain must not
     /// [need staging](super::needs_staging), and must be pure.
-    pub fn segments<P: Position + Data>(self, chain: &impl Chain<Item = T>, offsets: Slice<P>) -> Result<Buffer<T>> {
-        let (device, len, Self { identity, operator, origin }) = (chain.device(), chain.span()?, self);
+    pub fn segments<P: Position + Data>(
+        self,
+        chain: &impl Chain<Item = T>,
+        offsets: Slice<P>,
+    ) -> Result<Buffer<T>> {
+        let (
+            device,
+            len,
+            Self {
+                identity,
+                operator,
+                origin,
+            },
+        ) = (chain.device(), chain.span()?, self);
         offsets.region()?;
         let (segments, lanes) = (offsets.len().saturating_sub(1), device.group_lanes(256));
         let subgroup = device.target().subgroup_lanes(lanes as u32) as usize;
         // SAFETY: every total is written. So is every block, before any is read.
-        let (mut totals, mut blocks) = unsafe { (device.uninit(segments)?, device.uninit(len / BLOCK)?) };
-        let (groups, slots) = (blocks.len().div_ceil(lanes / subgroup), blocks.as_scattered());
+        let (mut totals, mut blocks) =
+            unsafe { (device.uninit(segments)?, device.uninit(len / BLOCK)?) };
+        let (groups, slots) = (
+            blocks.len().div_ceil(lanes / subgroup),
+            blocks.as_scattered(),
+        );
         // SAFETY: whole blocks lie in the span, and each has a subgroup.
-        device.groups(groups).lanes(lanes).launch(origin, kernel!(|group| unsafe {
-            let (team, combine) = (group.subgroup(), |a, b| operator.call((a, b)));
-            let (start, real) = (team.index() * BLOCK, team.index() < slots.len());
-            let next = bound(offsets.len(), |index| offsets.get_unchecked(index).position() <= start);
-            let inside = real && next > 0 && next < offsets.len() && offsets.get_unchecked(next).position() >= start + BLOCK;
-            let item = |index| group.item(&chain, index).unwrap_or(identity);
-            let total = fold(group, team, (start, if inside { start + BLOCK } else { start }), item, (identity, combine));
-            if real && team.lane() == 0 {
-                slots.write(team.index(), total);
-            }
-        }))?;
+        device.groups(groups).lanes(lanes).launch(
+            origin,
+            kernel!(|group| unsafe {
+                let (team, combine) = (group.subgroup(), |a, b| operator.call((a, b)));
+                let (start, real) = (team.index() * BLOCK, team.index() < slots.len());
+                let next = bound(offsets.len(), |index| {
+                    offsets.get_unchecked(index).position() <= start
+                });
+                let inside = real
+                    && next > 0
+                    && next < offsets.len()
+                    && offsets.get_unchecked(next).position() >= start + BLOCK;
+                let item = |index| group.item(&chain, index).unwrap_or(identity);
+                let total = fold(
+                    group,
+                    team,
+                    (start, if inside { start + BLOCK } else { start }),
+                    item,
+                    (identity, combine),
+                );
+                if real && team.lane() == 0 {
+                    slots.write(team.index(), total);
+                }
+            }),
+        )?;
         let team_lanes = match len / segments.max(1) {
             0..24 => 1,
             24..192 => 8,
             _ => subgroup,
         };
-        let (team_lanes, len, output) = (team_lanes.min(subgroup), Count(len), totals.as_scattered());
-        let (groups, team_lanes) = (segments.div_ceil(lanes / team_lanes), Fixed(team_lanes as u16));
+        let (team_lanes, len, output) =
+            (team_lanes.min(subgroup), Count(len), totals.as_scattered());
+        let (groups, team_lanes) = (
+            segments.div_ceil(lanes / team_lanes),
+            Fixed(team_lanes as u16),
+        );
         // SAFETY: each segment is checked against the span, and has a team.
-        device.groups(groups).lanes(lanes).launch(origin, kernel!(|group| unsafe {
-            let (team, combine) = (group.team(team_lanes), |a, b| operator.call((a, b)));
-            let (segment, mut start, mut end) = (team.index(), 0, 0);
-            if segment < output.len() {
-                (start, end) = (offsets.get_unchecked(segment).position(), offsets.get_unchecked(segment + 1).position());
-                group.blame(segment, || {
-                    assert!(start <= end && end <= len, "the segment {start}..{end} does not lie in the {len} items");
-                });
-            }
-            let (first, last) = (start.div_ceil(BLOCK), end / BLOCK);
-            let (head, whole) = if first < last { (first * BLOCK - start, last - first) } else { (end - start, 0) };
-            // The items before the first whole block, then the blocks, then the items after.
-            let piece = |at: usize| {
-                if at >= head && at - head < whole {
-                    return *blocks.get_unchecked(first + (at - head));
+        device.groups(groups).lanes(lanes).launch(
+            origin,
+            kernel!(|group| unsafe {
+                let (team, combine) = (group.team(team_lanes), |a, b| operator.call((a, b)));
+                let (segment, mut start, mut end) = (team.index(), 0, 0);
+                if segment < output.len() {
+                    (start, end) = (
+                        offsets.get_unchecked(segment).position(),
+                        offsets.get_unchecked(segment + 1).position(),
+                    );
+                    group.blame(segment, || {
+                        assert!(
+                            start <= end && end <= len,
+                            "the segment {start}..{end} does not lie in the {len} items"
+                        );
+                    });
                 }
-                group.item(&chain, start + at + if at < head { 0 } else { whole * (BLOCK - 1) }).unwrap_or(identity)
-            };
-            let total = fold(group, team, (0, end - start - whole * (BLOCK - 1)), piece, (identity, combine));
-            if segment < output.len() && team.lane() == 0 {
-                output.write(segment, total);
-            }
-        }))?;
+                let (first, last) = (start.div_ceil(BLOCK), end / BLOCK);
+                let (head, whole) = if first < last {
+                    (first * BLOCK - start, last - first)
+                } else {
+                    (end - start, 0)
+                };
+                // The items before the first whole block, then the blocks, then the items after.
+                let piece = |at: usize| {
+                    if at >= head && at - head < whole {
+                        return *blocks.get_unchecked(first + (at - head));
+                    }
+                    group
+                        .item(
+                            &chain,
+                            start + at + if at < head { 0 } else { whole * (BLOCK - 1) },
+                        )
+                        .unwrap_or(identity)
+                };
+                let total = fold(
+                    group,
+                    team,
+                    (0, end - start - whole * (BLOCK - 1)),
+                    piece,
+                    (identity, combine),
+                );
+                if segment < output.len() && team.lane() == 0 {
+                    output.write(segment, total);
+                }
+            }),
+        )?;
         Ok(totals)
     }
 }

@@ -151,7 +151,10 @@ impl<T: Data> Buffer<T> {
 
     /// Keeps the first element of each run with equal keys. It waits.
     #[track_caller]
-    pub fn dedup_by_key<'x, K: Code<(&'x T,), Output: Key>>(&mut self, key: Kernel<(&'x T,), K>) -> Result<()> {
+    pub fn dedup_by_key<'x, K: Code<(&'x T,), Output: Key>>(
+        &mut self,
+        key: Kernel<(&'x T,), K>,
+    ) -> Result<()> {
         *self = self.deduped_by_key(key)?;
         Ok(())
     }

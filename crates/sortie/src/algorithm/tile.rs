@@ -52,7 +52,7 @@ impl<A: Data, B: Data> Rows<(A, B)> for (Scattered<'_, A>, Scattered<'_, B>) {
 }
 
 /// The most items that a lane holds in registers.
-pub(super) const MOST_HELD: usize = 32;
+pub(super) const MOST_HELD: usize = 64;
 
 /// A lane's items of a tile, all loaded before any is used so that the loads overlap. A group of
 /// one lane holds none, since its tile is long and its cache does the same job.
@@ -72,7 +72,14 @@ impl<T: Data> Hand<T> {
     #[inline(always)]
     pub fn new(group: Group, count: usize, len: usize) -> Self {
         let (alone, first, stride) = (group.lanes() == 1, group.lane(), group.lanes());
-        Self { items: [None; MOST_HELD], alone, first, stride, count, len }
+        Self {
+            items: [None; MOST_HELD],
+            alone,
+            first,
+            stride,
+            count,
+            len,
+        }
     }
 
     /// The same, but each subgroup gets a run of its own.
@@ -80,7 +87,11 @@ impl<T: Data> Hand<T> {
     pub fn in_runs(group: Group, count: usize, len: usize) -> Self {
         let team = group.subgroup();
         let first = team.index_in_group() * team.lanes() * count + team.lane();
-        Self { first, stride: team.lanes(), ..Self::new(group, count, len) }
+        Self {
+            first,
+            stride: team.lanes(),
+            ..Self::new(group, count, len)
+        }
     }
 
     #[inline(always)]
@@ -88,7 +99,11 @@ impl<T: Data> Hand<T> {
         if !self.alone {
             for k in 0..self.count {
                 let index = self.first + k * self.stride;
-                self.items[k] = if index < self.len { Some(load(index)) } else { None };
+                self.items[k] = if index < self.len {
+                    Some(load(index))
+                } else {
+                    None
+                };
             }
         }
     }

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::hash::mix;
 use super::key::{Key, precedes};
-use super::sort::sort_by_key;
 use super::prefix;
+use super::sort::sort_by_key;
 use crate::iter::collect::{collect, materialise};
 use crate::kernel::primitive::lend;
 use crate::kernel::{Count, Origin};
@@ -30,15 +30,22 @@ pub(super) fn top_k<'x, T: Data, K: Key>(
     let mut candidates = None;
     if stride >= 4 && rank < SAMPLES / 2 {
         let (stride, rank) = (Count(stride), Count(rank));
-        let sample = rows.device().range(0..SAMPLES).map(kernel!(|index| rows[index * stride + mix(index as u64) as usize % stride]));
+        let sample = rows.device().range(0..SAMPLES).map(kernel!(
+            |index| rows[index * stride + mix(index as u64) as usize % stride]
+        ));
         let mut sample = materialise::<_, _, false>(&sample, origin)?;
         sort_by_key(sample.as_mut_slice(), falling, origin)?;
         let reaches = kernel!(|&row: &T| {
             // SAFETY: the rank is below the number of samples.
             let threshold = key.call((unsafe { *sample.get_unchecked(rank) },));
-            if precedes(threshold, key.call((row,)), true) { Some(row) } else { None }
+            if precedes(threshold, key.call((row,)), true) {
+                Some(row)
+            } else {
+                None
+            }
         });
-        candidates = Some(collect(&rows.iter().filter_map(reaches), origin)?).filter(|kept| kept.len() >= count);
+        candidates = Some(collect(&rows.iter().filter_map(reaches), origin)?)
+            .filter(|kept| kept.len() >= count);
     }
     let mut candidates = candidates.map_or_else(|| rows.try_clone(), Ok)?;
     sort_by_key(candidates.as_mut_slice(), falling, origin)?;

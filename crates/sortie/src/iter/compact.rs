@@ -29,7 +29,10 @@ const TILE_BYTES: usize = 64 << 10;
 /// What a window needs, if so many bytes are held for each item and its `outputs` are of `T`.
 fn needs<T: Data>(device: &Device, outputs: usize, held: usize) -> Needs {
     let copies = if relays(device) { 1 } else { 2 };
-    Needs { scratch: outputs * copies * device.stride::<T>() + held, most: 1 << 30 }
+    Needs {
+        scratch: outputs * copies * device.stride::<T>() + held,
+        most: 1 << 30,
+    }
 }
 
 /// What `each` gives for the kept items of each window, and the number that their buffer has room
@@ -40,7 +43,11 @@ pub(super) fn compact<T: Data, C: Chain<Item = T>, R: Send>(
     each: fn(Buffer<T>, usize) -> Result<R>,
 ) -> Result<SmallVec<[R; 1]>> {
     let (device, slow) = (chain.device(), reaches_host(chain, origin)?);
-    let staged = if slow { device.stride::<Option<T>>() } else { 0 };
+    let staged = if slow {
+        device.stride::<Option<T>>()
+    } else {
+        0
+    };
     windows(chain, needs::<T>(device, 1, staged), origin, |window| {
         let len = window.len;
         if !slow {
@@ -48,13 +55,18 @@ pub(super) fn compact<T: Data, C: Chain<Item = T>, R: Send>(
             return each(pack::<_, _, false>(&kept, len, origin)?.0, len);
         }
         let staged = materialise::<_, _, false>(&Optional(window), origin)?;
-        let kept = staged.iter().filter_map(kernel!(|item: &Option<T>| Some((true, (*item)?))));
+        let kept = staged
+            .iter()
+            .filter_map(kernel!(|item: &Option<T>| Some((true, (*item)?))));
         each(pack::<_, _, false>(&kept, len, origin)?.0, len)
     })
 }
 
 /// The items that are marked true, and the rest. The chain must have no filter and no slow path.
-pub(crate) fn partition<T: Data>(chain: &impl Chain<Item = (bool, T)>, origin: Origin) -> Result<(Buffer<T>, Buffer<T>)> {
+pub(crate) fn partition<T: Data>(
+    chain: &impl Chain<Item = (bool, T)>,
+    origin: Origin,
+) -> Result<(Buffer<T>, Buffer<T>)> {
     let device = chain.device();
     let parts = windows(chain, needs::<T>(device, 2, 0), origin, |window| {
         let (kept, rest) = pack::<_, _, true>(&window, window.len, origin)?;
@@ -81,42 +93,77 @@ impl Tiles {
         let room = 1 << (items / lanes).ilog2();
         // Short chains take small tiles, to keep the whole device busy. Those of one tile need no relay.
         let busy = if lanes == 1 { 16 } else { 2 } * device.info().compute_units as usize;
-        let rows = len.div_ceil(lanes * busy).next_power_of_two().max(BATCH).min(room);
+        let rows = len
+            .div_ceil(lanes * busy)
+            .next_power_of_two()
+            .max(BATCH)
+            .min(room);
         let count = len.div_ceil(lanes * rows).max(1);
-        Self { lanes, room, rows, count }
+        Self {
+            lanes,
+            room,
+            rows,
+            count,
+        }
     }
 }
 
 /// The items that are marked true. If `BOTH`, the chain has no filter, and the rest are given too.
-fn pack<T: Data, C: Chain<Item = (bool, T)>, const BOTH: bool>(chain: &C, len: usize, origin: Origin) -> Result<(Buffer<T>, Buffer<T>)> {
+fn pack<T: Data, C: Chain<Item = (bool, T)>, const BOTH: bool>(
+    chain: &C,
+    len: usize,
+    origin: Origin,
+) -> Result<(Buffer<T>, Buffer<T>)> {
     let (device, relayed) = (chain.device(), relays(chain.device()));
     let tiles = Tiles::new(device, len, device.stride::<T>());
     let mut states = mailboxes::<u32>(device, tiles.count)?;
     // SAFETY: the outputs are cut down to the elements that are written. Each count is written.
     let (mut kept, mut rest, mut counts) = unsafe {
         let counts = if relayed { 1 } else { tiles.count };
-        (device.uninit(len)?, device.uninit(if BOTH { len } else { 0 })?, device.uninit::<u32>(counts)?)
+        (
+            device.uninit(len)?,
+            device.uninit(if BOTH { len } else { 0 })?,
+            device.uninit::<u32>(counts)?,
+        )
     };
-    let (mailboxes, outputs, totals) = (states.as_atomic(), (kept.as_scattered(), rest.as_scattered()), counts.as_scattered());
-    let (span, sizes, waits) = (Count(len), (Count(tiles.rows), Fixed(tiles.room as u16)), Fixed(relayed.into()));
+    let (mailboxes, outputs, totals) = (
+        states.as_atomic(),
+        (kept.as_scattered(), rest.as_scattered()),
+        counts.as_scattered(),
+    );
+    let (span, sizes, waits) = (
+        Count(len),
+        (Count(tiles.rows), Fixed(tiles.room as u16)),
+        Fixed(relayed.into()),
+    );
     // SAFETY: tiles cover the span once, and the outputs have room for every item.
-    device.groups(tiles.count).lanes(tiles.lanes).launch(origin, kernel!(|group| unsafe {
-        let tile = if waits != 0 { next_tile(group, mailboxes) } else { group.index() };
-        let place = |count: u32, first: usize| {
-            if waits == 0 {
-                if group.lane() == 0 {
-                    totals.write(tile, count);
+    device.groups(tiles.count).lanes(tiles.lanes).launch(
+        origin,
+        kernel!(|group| unsafe {
+            let tile = if waits != 0 {
+                next_tile(group, mailboxes)
+            } else {
+                group.index()
+            };
+            let place = |count: u32, first: usize| {
+                if waits == 0 {
+                    if group.lane() == 0 {
+                        totals.write(tile, count);
+                    }
+                    return Some((first, first));
                 }
-                return Some((first, first));
-            }
-            let before = relay(group, mailboxes, (tile, count), 0, |a, b| a + b)?;
-            if tile + 1 == group.count() && group.lane() == 0 {
-                totals.write(0, before + count);
-            }
-            Some((before as usize, if BOTH { first - before as usize } else { 0 }))
-        };
-        pack_tile(group, &chain, (tile, span), sizes, (BOTH, outputs), place);
-    }))?;
+                let before = relay(group, mailboxes, (tile, count), 0, |a, b| a + b)?;
+                if tile + 1 == group.count() && group.lane() == 0 {
+                    totals.write(0, before + count);
+                }
+                Some((
+                    before as usize,
+                    if BOTH { first - before as usize } else { 0 },
+                ))
+            };
+            pack_tile(group, &chain, (tile, span), sizes, (BOTH, outputs), place);
+        }),
+    )?;
     let (counts, tile) = (counts.to_vec()?, tiles.lanes * tiles.rows);
     if let [count] = counts[..] {
         kept.truncate(count as usize);
@@ -124,7 +171,10 @@ fn pack<T: Data, C: Chain<Item = (bool, T)>, const BOTH: bool>(chain: &C, len: u
         return Ok((kept, rest));
     }
     if BOTH {
-        let others = counts.iter().zip((0..len).step_by(tile)).map(|(count, first)| tile.min(len - first) as u32 - count);
+        let others = counts
+            .iter()
+            .zip((0..len).step_by(tile))
+            .map(|(count, first)| tile.min(len - first) as u32 - count);
         rest = close_gaps(&rest, &Vec::from_iter(others), tile, origin)?;
     }
     Ok((close_gaps(&kept, &counts, tile, origin)?, rest))
@@ -150,18 +200,28 @@ unsafe fn pack_tile<T: Data, V: Items<Item = (bool, T)>>(
     // SAFETY: each subgroup has a part of its own, and reads what it wrote only after a barrier.
     let shared = unsafe { group.shared_uninit::<T>(group.lanes() * room) };
     // Kept items fill the part from its front, and the rest from its back.
-    let (stage, front) = (shared.as_scattered(), team.index_in_group() * team.lanes() * room);
+    let (stage, front) = (
+        shared.as_scattered(),
+        team.index_in_group() * team.lanes() * room,
+    );
     let (back, first) = (front + team.lanes() * room - 1, tile * group.lanes() * rows);
     let run = len.min(first + team.index_in_group() * team.lanes() * rows);
     let (run_len, mut done, mut kept) = ((len - run).min(rows * team.lanes()), 0, 0);
-    let mut keep = inlined(#[inline(always)] |offset: usize, item: Option<(bool, T)>| {
-        let keeps = matches!(item, Some((true, _)));
-        let (before, count) = team.rank(keeps);
-        let at = if keeps || !both { front + kept + before } else { back - (offset - kept - before) };
-        // SAFETY: the subgroup's part has room for all of its items.
-        unsafe { stage.offer(at, item.map(|item| item.1)) };
-        kept += count;
-    });
+    let mut keep = inlined(
+        #[inline(always)]
+        |offset: usize, item: Option<(bool, T)>| {
+            let keeps = matches!(item, Some((true, _)));
+            let (before, count) = team.rank(keeps);
+            let at = if keeps || !both {
+                front + kept + before
+            } else {
+                back - (offset - kept - before)
+            };
+            // SAFETY: the subgroup's part has room for all of its items.
+            unsafe { stage.offer(at, item.map(|item| item.1)) };
+            kept += count;
+        },
+    );
     while const { T::SIZE <= BATCHED_BYTES } && done + BATCH * team.lanes() <= run_len {
         let mut batch = [None; BATCH];
         for k in 0..BATCH {
@@ -176,20 +236,34 @@ unsafe fn pack_tile<T: Data, V: Items<Item = (bool, T)>>(
     while done < run_len {
         let offset = done + team.lane();
         // SAFETY: as above.
-        keep(offset, if offset < run_len { unsafe { group.item(chain, run + offset) } } else { None });
+        keep(
+            offset,
+            if offset < run_len {
+                unsafe { group.item(chain, run + offset) }
+            } else {
+                None
+            },
+        );
         done += team.lanes();
     }
     team.barrier();
     let (earlier, total) = group.scan_subgroups(kept as u32, |a, b| a + b);
-    let Some(starts) = place(total, first) else { return };
+    let Some(starts) = place(total, first) else {
+        return;
+    };
     let earlier = earlier.unwrap_or(0) as usize;
     // SAFETY: the counts of the items before these leave the elements to this subgroup.
     unsafe {
         for index in (team.lane()..kept).step_by(team.lanes()) {
-            outputs.0.write(starts.0 + earlier + index, stage.read(front + index));
+            outputs
+                .0
+                .write(starts.0 + earlier + index, stage.read(front + index));
         }
         for index in (team.lane()..if both { run_len - kept } else { 0 }).step_by(team.lanes()) {
-            outputs.1.write(starts.1 + (run - first - earlier) + index, stage.read(back - index));
+            outputs.1.write(
+                starts.1 + (run - first - earlier) + index,
+                stage.read(back - index),
+            );
         }
     }
 }

@@ -13,7 +13,11 @@ pub(super) const MOST_RANKED: usize = 16;
 /// How many of the first `taken` rows of a merge come from its left side.
 #[device]
 #[inline(always)]
-fn split_point(taken: usize, (left, right): (usize, usize), right_first: impl Fn(usize, usize) -> bool) -> usize {
+fn split_point(
+    taken: usize,
+    (left, right): (usize, usize),
+    right_first: impl Fn(usize, usize) -> bool,
+) -> usize {
     let (mut low, mut high) = (taken.saturating_sub(right), taken.min(left));
     while low < high {
         let middle = (low + high) / 2;
@@ -43,7 +47,8 @@ unsafe fn merge_strand<T: Data>(
 ) {
     // SAFETY: every index is capped to the rows.
     unsafe {
-        let right_first = |left: usize, right: usize| before(rows.read(middle + right), rows.read(start + left));
+        let right_first =
+            |left: usize, right: usize| before(rows.read(middle + right), rows.read(start + left));
         let from_left = split_point(first - start, (middle - start, end - middle), right_first);
         let (mut left, mut right) = (start + from_left, middle + (first - start - from_left));
         let read = |index: usize| rows.read(index.min(end - 1));
@@ -55,7 +60,10 @@ unsafe fn merge_strand<T: Data>(
             }
             (left, right) = (left + !takes_right as usize, right + takes_right as usize);
             let next = read(if takes_right { right } else { left });
-            heads = (if takes_right { heads.0 } else { next }, if takes_right { next } else { heads.1 });
+            heads = (
+                if takes_right { heads.0 } else { next },
+                if takes_right { next } else { heads.1 },
+            );
         }
     }
 }
@@ -63,7 +71,12 @@ unsafe fn merge_strand<T: Data>(
 /// Sorts up to [`STRAND`] rows where they lie, by swapping neighbours in registers.
 #[device]
 #[inline(always)]
-unsafe fn sort_strand<T: Data>(rows: Scattered<T>, first: usize, end: usize, before: impl Fn(T, T) -> bool) {
+unsafe fn sort_strand<T: Data>(
+    rows: Scattered<T>,
+    first: usize,
+    end: usize,
+    before: impl Fn(T, T) -> bool,
+) {
     // SAFETY: the rows from `first` to `end` are written, and the strand is this lane's.
     unsafe {
         let (len, mut strand) = (end - first, [rows.read(first); STRAND]);
@@ -106,13 +119,26 @@ unsafe fn sort_shared<T: Data>(
         group.barrier();
         while STRAND << level < len {
             // One lane has no need to cut a merge into strands.
-            let (width, step) = (STRAND << level, if group.lanes() == 1 { 2 << level } else { 1 });
+            let (width, step) = (
+                STRAND << level,
+                if group.lanes() == 1 { 2 << level } else { 1 },
+            );
             for index in group.share(0..len.div_ceil(STRAND * step)) {
                 let (strand, count) = (index * step, STRAND * step);
                 let start = (strand >> (level + 1) << (level + 1)) * STRAND;
-                let sides = (from + start, from + len.min(start + width), from + len.min(start + 2 * width));
+                let sides = (
+                    from + start,
+                    from + len.min(start + width),
+                    from + len.min(start + 2 * width),
+                );
                 let first = strand * STRAND;
-                merge_strand(rows, sides, (from + first, count), room - from + first, before);
+                merge_strand(
+                    rows,
+                    sides,
+                    (from + first, count),
+                    room - from + first,
+                    before,
+                );
             }
             group.barrier();
             (from, level) = (room - from, level + 1);
@@ -132,23 +158,48 @@ pub(super) unsafe fn sort_runs<A: Data, B: Data>(
     runs: Kernel<(usize,), impl Code<(usize,), Output = (usize, usize, bool)>>,
     before: Kernel<((A, B), (A, B)), impl Code<((A, B), (A, B)), Output = bool>>,
 ) -> Result<()> {
-    let Sort { device, origin, shape, home, spare, .. } = sort;
-    let bin_bits = Fixed(shape.bin_bits);
+    let Sort {
+        device,
+        origin,
+        shape,
+        home,
+        spare,
+        ..
+    } = sort;
+    let size_bits = Fixed(shape.size_bits);
     // SAFETY: the run is this group's, and barriers part the steps.
-    device.groups(count).lanes(shape.bucket_lanes).launch(origin, kernel!(|group| unsafe {
-        let ((start, len, away), room) = (runs.call((group.index(),)), capacity(bin_bits));
-        let (len, held) = (len.min(room), room / group.lanes());
-        let rows = group.shared_uninit::<(A, B)>(2 * room);
-        let rows = rows.as_scattered();
-        if away {
-            copy_tile(group, (held, len), |index| spare.read(start + index), |index, row| rows.write(index, row));
-        } else {
-            copy_tile(group, (held, len), |index| home.read(start + index), |index, row| rows.write(index, row));
-        }
-        group.barrier();
-        let from = sort_shared(group, rows, (len, room), |a, b| before.call((a, b)));
-        copy_tile(group, (held, len), |index| rows.read(from + index), |index, row| home.write(start + index, row));
-    }))
+    device.groups(count).lanes(shape.bucket_lanes).launch(
+        origin,
+        kernel!(|group| unsafe {
+            let ((start, len, away), room) = (runs.call((group.index(),)), capacity(size_bits));
+            let (len, held) = (len.min(room), room / group.lanes());
+            let rows = group.shared_uninit::<(A, B)>(2 * room);
+            let rows = rows.as_scattered();
+            if away {
+                copy_tile(
+                    group,
+                    (held, len),
+                    |index| spare.read(start + index),
+                    |index, row| rows.write(index, row),
+                );
+            } else {
+                copy_tile(
+                    group,
+                    (held, len),
+                    |index| home.read(start + index),
+                    |index, row| rows.write(index, row),
+                );
+            }
+            group.barrier();
+            let from = sort_shared(group, rows, (len, room), |a, b| before.call((a, b)));
+            copy_tile(
+                group,
+                (held, len),
+                |index| rows.read(from + index),
+                |index, row| home.write(start + index, row),
+            );
+        }),
+    )
 }
 
 #[device]
@@ -180,7 +231,11 @@ pub(super) fn sort<A: Data, B: Data>(
     let runs = kernel!(|index: usize| (index * tile, tile.min(len - index * tile), away));
     // SAFETY: the tiles cover the rows once.
     unsafe { sort_runs(sort, tiles, runs, before)? };
-    if ranked { rank(sort, before) } else { merge_runs(sort, tile.0, before).map(drop) }
+    if ranked {
+        rank(sort, before)
+    } else {
+        merge_runs(sort, tile.0, before).map(drop)
+    }
 }
 
 /// Merges a few sorted tiles from `home` into `spare`.
@@ -188,39 +243,58 @@ fn rank<A: Data, B: Data>(
     sort: Sort<A, B>,
     before: Kernel<((A, B), (A, B)), impl Code<((A, B), (A, B)), Output = bool>>,
 ) -> Result<()> {
-    let Sort { device, origin, shape, len, home, spare, .. } = sort;
+    let Sort {
+        device,
+        origin,
+        shape,
+        len,
+        home,
+        spare,
+        ..
+    } = sort;
     let (tile, rows) = (Fixed(shape.bucket as u16), Count(len));
     let lanes = device.group_lanes(256);
-    let team_lanes = MOST_RANKED.min(device.target().subgroup_lanes(lanes as u32) as usize).min(4);
+    let team_lanes = MOST_RANKED
+        .min(device.target().subgroup_lanes(lanes as u32) as usize)
+        .min(4);
     let team_lanes = Fixed(team_lanes as u16);
-    let groups = device.groups(len.div_ceil(lanes / team_lanes.0 as usize)).lanes(lanes);
+    let groups = device
+        .groups(len.div_ceil(lanes / team_lanes.0 as usize))
+        .lanes(lanes);
     // SAFETY: indices are capped to the rows. A total order gives each row a place of its own.
-    groups.launch(origin, kernel!(|group| unsafe {
-        let team = group.team(team_lanes);
-        let (index, each) = (team.index().min(rows - 1), MOST_RANKED / team.lanes());
-        let (row, own, mut ranks) = (home.read(index), index / tile, [0; MOST_RANKED]);
-        let mut step = 1 << tile.ilog2();
-        while step > 0 {
-            for k in 0..each {
-                let (other, rank) = (k * team.lanes() + team.lane(), ranks[k] + step);
-                let at = other * tile + rank - 1;
-                let probe = home.read(at.min(rows - 1));
-                let earlier = if other < own { !before.call((row, probe)) } else { before.call((probe, row)) };
-                if (rank <= tile) & (at < rows) & (other != own) & earlier {
-                    ranks[k] = rank;
+    groups.launch(
+        origin,
+        kernel!(|group| unsafe {
+            let team = group.team(team_lanes);
+            let (index, each) = (team.index().min(rows - 1), MOST_RANKED / team.lanes());
+            let (row, own, mut ranks) = (home.read(index), index / tile, [0; MOST_RANKED]);
+            let mut step = 1 << tile.ilog2();
+            while step > 0 {
+                for k in 0..each {
+                    let (other, rank) = (k * team.lanes() + team.lane(), ranks[k] + step);
+                    let at = other * tile + rank - 1;
+                    let probe = home.read(at.min(rows - 1));
+                    let earlier = if other < own {
+                        !before.call((row, probe))
+                    } else {
+                        before.call((probe, row))
+                    };
+                    if (rank <= tile) & (at < rows) & (other != own) & earlier {
+                        ranks[k] = rank;
+                    }
                 }
+                step /= 2;
             }
-            step /= 2;
-        }
-        let mut sum = 0;
-        for k in 0..each {
-            sum += ranks[k] as u32;
-        }
-        let place = team.reduce(sum, |a, b| a + b) as usize + index % tile;
-        if team.lane() == 0 && team.index() < rows {
-            spare.write(place, row);
-        }
-    }))
+            let mut sum = 0;
+            for k in 0..each {
+                sum += ranks[k] as u32;
+            }
+            let place = team.reduce(sum, |a, b| a + b) as usize + index % tile;
+            if team.lane() == 0 && team.index() < rows {
+                spare.write(place, row);
+            }
+        }),
+    )
 }
 
 /// Merges sorted runs of `width`, a multiple of the bucket, and leaves the result at home.
@@ -232,9 +306,17 @@ pub(super) fn join_runs<A: Data, B: Data>(
     if !merge_runs(sort, width, before)? {
         return Ok(());
     }
-    let Sort { device, len, home, spare, .. } = sort;
+    let Sort {
+        device,
+        len,
+        home,
+        spare,
+        ..
+    } = sort;
     // SAFETY: each item moves a row of its own.
-    device.range(0..len).for_each(kernel!(|index| unsafe { home.write(index, spare.read(index)) }))
+    device.range(0..len).for_each(kernel!(|index| unsafe {
+        home.write(index, spare.read(index))
+    }))
 }
 
 /// Merges sorted runs of `width`, a multiple of the bucket, from `home` until one is left. Gives
@@ -246,14 +328,31 @@ fn merge_runs<A: Data, B: Data>(
 ) -> Result<bool> {
     let mut away = false;
     while width < sort.len {
-        let Sort { device, origin, shape, len, home, spare, .. } = sort;
+        let Sort {
+            device,
+            origin,
+            shape,
+            len,
+            home,
+            spare,
+            ..
+        } = sort;
         // SAFETY: `merge_pairs` reads rows below the length, and writes each place once.
         let (read, write) = (
             kernel!(|index: usize| unsafe { home.read(index) }),
             kernel!(|index: usize, row: (A, B)| unsafe { spare.write(index, row) }),
         );
         // SAFETY: as above.
-        unsafe { merge_pairs(device, origin, shape, (len, width, 2 * width), (read, write), before)? };
+        unsafe {
+            merge_pairs(
+                device,
+                origin,
+                shape,
+                (len, width, 2 * width),
+                (read, write),
+                before,
+            )?
+        };
         (sort, width, away) = (sort.swapped(), 2 * width, !away);
     }
     Ok(away)
@@ -268,17 +367,33 @@ pub(super) fn merge<T: Data>(
     let (device, len) = (left.device(), left.len() + right.len());
     // SAFETY: the merge overwrites it.
     let mut merged = unsafe { device.uninit::<T>(len)? };
-    let (output, shape) = (merged.as_scattered(), super::Shape::new(device, len, T::SIZE, true));
+    let (output, shape) = (
+        merged.as_scattered(),
+        super::Shape::new(device, len, T::SIZE, true),
+    );
     // SAFETY: `merge_pairs` reads rows below the length, and writes each place once.
     let (read, write) = (
         kernel!(|index: usize| unsafe {
-            if index < left.len() { *left.get_unchecked(index) } else { *right.get_unchecked(index - left.len()) }
+            if index < left.len() {
+                *left.get_unchecked(index)
+            } else {
+                *right.get_unchecked(index - left.len())
+            }
         }),
         kernel!(|index: usize, row: T| unsafe { output.write(index, row) }),
     );
     let span = len.max(1).next_multiple_of(shape.bucket);
     // SAFETY: as above.
-    unsafe { merge_pairs(device, origin, shape, (len, left.len(), span), (read, write), before)? };
+    unsafe {
+        merge_pairs(
+            device,
+            origin,
+            shape,
+            (len, left.len(), span),
+            (read, write),
+            before,
+        )?
+    };
     Ok(merged)
 }
 
@@ -298,37 +413,84 @@ unsafe fn merge_pairs<T: Data>(
     ),
     before: Kernel<(T, T), impl Code<(T, T), Output = bool>>,
 ) -> Result<()> {
-    let (tiles, tile, bin_bits) = (len.div_ceil(shape.bucket), Count(shape.bucket), Fixed(shape.bin_bits));
+    let (tiles, tile, size_bits) = (
+        len.div_ceil(shape.bucket),
+        Count(shape.bucket),
+        Fixed(shape.size_bits),
+    );
     let (len, width, span) = (Count(len), Count(width), Count(span));
     // For each tile: the start of its merge, and its first row on the left.
     let splits = device.range(0..tiles).map(kernel!(|index| {
         let start = index * tile - index * tile % span;
         let (middle, end) = (len.min(start + width), len.min(start + span));
-        let right_first = |left, right| before.call((read.call((middle + right,)), read.call((start + left,))));
-        (start, start + split_point(index * tile - start, (middle - start, end - middle), right_first))
+        let right_first =
+            |left, right| before.call((read.call((middle + right,)), read.call((start + left,))));
+        (
+            start,
+            start
+                + split_point(
+                    index * tile - start,
+                    (middle - start, end - middle),
+                    right_first,
+                ),
+        )
     }));
     let splits = materialise::<_, _, false>(&splits, origin)?;
     // SAFETY: the tile's two parts are capped to their sides, and barriers part the steps.
-    device.groups(tiles).lanes(shape.bucket_lanes).launch(origin, kernel!(|group| unsafe {
-        let (first, room) = (group.index() * tile, capacity(bin_bits));
-        let ((start, left), count) = (*splits.get_unchecked(group.index()), tile.min(len - first).min(room));
-        let middle = len.min(start + width);
-        let last = first + count == len.min(start + span);
-        let left_end = if last { middle } else { splits.get_unchecked(group.index() + 1).1 };
-        let (lefts, right) = (left_end.saturating_sub(left).min(count), middle + first - left);
-        let (rows, held) = (group.shared_uninit::<T>(2 * room), room / group.lanes());
-        let rows = rows.as_scattered();
-        let load = |index: usize| {
-            read.call((if index < lefts { left + index } else { right + index - lefts },))
-        };
-        copy_tile(group, (held, count), load, |index, row| rows.write(index, row));
-        group.barrier();
-        let step = if group.lanes() == 1 { count.max(1) } else { STRAND };
-        for strand in group.share(0..count.div_ceil(step)) {
-            let before = |a, b| before.call((a, b));
-            merge_strand(rows, (0, lefts, count), (strand * step, step), room + strand * step, before);
-        }
-        group.barrier();
-        copy_tile(group, (held, count), |index| rows.read(room + index), |index, row| write.call((first + index, row)));
-    }))
+    device.groups(tiles).lanes(shape.bucket_lanes).launch(
+        origin,
+        kernel!(|group| unsafe {
+            let (first, room) = (group.index() * tile, capacity(size_bits));
+            let ((start, left), count) = (
+                *splits.get_unchecked(group.index()),
+                tile.min(len - first).min(room),
+            );
+            let middle = len.min(start + width);
+            let last = first + count == len.min(start + span);
+            let left_end = if last {
+                middle
+            } else {
+                splits.get_unchecked(group.index() + 1).1
+            };
+            let (lefts, right) = (
+                left_end.saturating_sub(left).min(count),
+                middle + first - left,
+            );
+            let (rows, held) = (group.shared_uninit::<T>(2 * room), room / group.lanes());
+            let rows = rows.as_scattered();
+            let load = |index: usize| {
+                read.call((if index < lefts {
+                    left + index
+                } else {
+                    right + index - lefts
+                },))
+            };
+            copy_tile(group, (held, count), load, |index, row| {
+                rows.write(index, row)
+            });
+            group.barrier();
+            let step = if group.lanes() == 1 {
+                count.max(1)
+            } else {
+                STRAND
+            };
+            for strand in group.share(0..count.div_ceil(step)) {
+                let before = |a, b| before.call((a, b));
+                merge_strand(
+                    rows,
+                    (0, lefts, count),
+                    (strand * step, step),
+                    room + strand * step,
+                    before,
+                );
+            }
+            group.barrier();
+            copy_tile(
+                group,
+                (held, count),
+                |index| rows.read(room + index),
+                |index, row| write.call((first + index, row)),
+            );
+        }),
+    )
 }

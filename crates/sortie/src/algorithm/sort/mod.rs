@@ -38,13 +38,21 @@ struct Sort<'a, A: Data, B: Data> {
 
 impl<A: Data, B: Data> Sort<'_, A, B> {
     fn swapped(self) -> Self {
-        Self { home: self.spare, spare: self.home, ..self }
+        Self {
+            home: self.spare,
+            spare: self.home,
+            ..self
+        }
     }
 
     /// The most tiles that are merged by searching, which pays only while the device is idle.
     fn most_ranked(&self) -> usize {
         let units = self.device.info().compute_units as usize;
-        if self.shape.bucket_lanes == 1 { 1 } else { units.clamp(2, merge::MOST_RANKED) }
+        if self.shape.bucket_lanes == 1 {
+            1
+        } else {
+            units.clamp(2, merge::MOST_RANKED)
+        }
     }
 }
 
@@ -54,7 +62,10 @@ fn with_spare<A: Data, B: Data>(
     (origin, stable): (Origin, bool),
     work: impl FnOnce(Sort<A, B>) -> Result<()>,
 ) -> Result<()> {
-    let (device, len) = (first.device(), same_length(second.as_slice(), first.as_slice())?);
+    let (device, len) = (
+        first.device(),
+        same_length(second.as_slice(), first.as_slice())?,
+    );
     if len < 2 {
         return Ok(());
     }
@@ -62,8 +73,19 @@ fn with_spare<A: Data, B: Data>(
     let spare_len = if len > shape.bucket { len } else { 0 };
     // SAFETY: a row of the spare copy is read only after it is written. One tile needs none.
     let mut spare = unsafe { (device.uninit(spare_len)?, device.uninit(spare_len)?) };
-    let (home, spare) = ((first.as_scattered(), second.as_scattered()), (spare.0.as_scattered(), spare.1.as_scattered()));
-    work(Sort { device, origin, len, home, spare, shape, stable })
+    let (home, spare) = (
+        (first.as_scattered(), second.as_scattered()),
+        (spare.0.as_scattered(), spare.1.as_scattered()),
+    );
+    work(Sort {
+        device,
+        origin,
+        len,
+        home,
+        spare,
+        shape,
+        stable,
+    })
 }
 
 /// Sorts two columns by a key of each row.
@@ -78,17 +100,23 @@ fn by_key<A: Data, B: Data, K: Key>(
     let width = radix::MOST_ROWS / bucket * bucket;
     for start in (0..len).step_by(width) {
         let part = start..len.min(start + width);
-        with_spare((first.slice_mut(part.clone()), second.slice_mut(part)), how, |sort| {
-            if sort.len <= sort.shape.bucket * sort.most_ranked() {
-                return merge::sort(sort, radix::by_key(key), true);
-            }
-            radix::sort(sort, key)
-        })?;
+        with_spare(
+            (first.slice_mut(part.clone()), second.slice_mut(part)),
+            how,
+            |sort| {
+                if sort.len <= sort.shape.bucket * sort.most_ranked() {
+                    return merge::sort(sort, radix::by_key(key), true);
+                }
+                radix::sort(sort, key)
+            },
+        )?;
     }
     if len <= width {
         return Ok(());
     }
-    with_spare((first, second), how, |sort| merge::join_runs(sort, width, radix::by_key(key)))
+    with_spare((first, second), how, |sort| {
+        merge::join_runs(sort, width, radix::by_key(key))
+    })
 }
 
 /// A column that takes no memory.
@@ -99,23 +127,36 @@ fn nothing(device: &Device, len: usize) -> Result<Buffer<()>> {
 
 /// Rearranges a slice so that each element comes from the index in `order`.
 fn permute<T: Data>(mut rows: SliceMut<T>, order: &Buffer<usize>, origin: Origin) -> Result<()> {
-    let moved = materialise::<_, _, false>(&order.iter().map(kernel!(|&index| rows[index])), origin)?;
+    let moved =
+        materialise::<_, _, false>(&order.iter().map(kernel!(|&index| rows[index])), origin)?;
     rows.copy_from(&moved)
 }
 
 /// Sorts keys, and gives the index that each came from.
 fn order_of<K: Key>(keys: SliceMut<K>, origin: Origin) -> Result<Buffer<usize>> {
     let mut order = materialise::<_, _, false>(&keys.device().range(0..keys.len()), origin)?;
-    by_key((keys, order.as_mut_slice()), kernel!(|row: (K, usize)| row.0), (origin, true))?;
+    by_key(
+        (keys, order.as_mut_slice()),
+        kernel!(|row: (K, usize)| row.0),
+        (origin, true),
+    )?;
     Ok(order)
 }
 
 pub(super) fn sort<K: Key>(keys: SliceMut<K>, origin: Origin) -> Result<()> {
     let mut none = nothing(keys.device(), keys.len())?;
-    by_key((keys, none.as_mut_slice()), kernel!(|row: (K, ())| row.0), (origin, false))
+    by_key(
+        (keys, none.as_mut_slice()),
+        kernel!(|row: (K, ())| row.0),
+        (origin, false),
+    )
 }
 
-pub(super) fn sort_with<K: Key, V: Data>(keys: SliceMut<K>, values: SliceMut<V>, origin: Origin) -> Result<()> {
+pub(super) fn sort_with<K: Key, V: Data>(
+    keys: SliceMut<K>,
+    values: SliceMut<V>,
+    origin: Origin,
+) -> Result<()> {
     if const { V::SIZE > MOVED_BYTES } {
         same_length(values.as_slice(), keys.as_slice())?;
         return permute(values, &order_of(keys, origin)?, origin);
@@ -155,7 +196,9 @@ fn by_comparison<T: Data>(
     must_be_pure(rows.device(), &before, origin)?;
     let mut none = nothing(rows.device(), rows.len())?;
     let before = kernel!(|a: (T, ()), b: (T, ())| before.call((a.0, b.0)));
-    with_spare((rows, none.as_mut_slice()), (origin, true), |sort| merge::sort(sort, before, false))
+    with_spare((rows, none.as_mut_slice()), (origin, true), |sort| {
+        merge::sort(sort, before, false)
+    })
 }
 
 pub(super) fn sort_by<'x, T: Data>(
@@ -167,7 +210,11 @@ pub(super) fn sort_by<'x, T: Data>(
     if const { T::SIZE > MOVED_BYTES } {
         rows.region()?;
         let mut order = materialise::<_, _, false>(&rows.device().range(0..rows.len()), origin)?;
-        by_comparison(order.as_mut_slice(), kernel!(|a: usize, b: usize| before.call((rows[a], rows[b]))), origin)?;
+        by_comparison(
+            order.as_mut_slice(),
+            kernel!(|a: usize, b: usize| before.call((rows[a], rows[b]))),
+            origin,
+        )?;
         return permute(rows, &order, origin);
     }
     by_comparison(rows, before, origin)

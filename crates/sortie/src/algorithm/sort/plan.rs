@@ -58,7 +58,17 @@ pub(super) unsafe fn list_tiles(
         let offset = index as u32 * tile;
         let (start, len) = (segment.start + offset, tile.min(segment.len - offset));
         // SAFETY: the list has room for every segment's tiles.
-        unsafe { tiles.write(segment.link as usize + index, Run { start, len, link, ..segment }) };
+        unsafe {
+            tiles.write(
+                segment.link as usize + index,
+                Run {
+                    start,
+                    len,
+                    link,
+                    ..segment
+                },
+            )
+        };
     }
 }
 
@@ -72,7 +82,11 @@ pub(super) unsafe fn list_tiles(
 #[inline(always)]
 pub(super) unsafe fn sum_columns(group: Group, counts: Scattered<u32>, tiles: usize, radix: usize) {
     let columns = COLUMNS.min(group.lanes());
-    let (parts, column, part) = (group.lanes() / columns, group.lane() % columns, group.lane() / columns);
+    let (parts, column, part) = (
+        group.lanes() / columns,
+        group.lane() % columns,
+        group.lane() / columns,
+    );
     let each = tiles.div_ceil(parts);
     let (start, end) = (tiles.min(part * each), tiles.min((part + 1) * each));
     let at = |tile: usize| tile * radix + group.index() * columns + column;
@@ -96,7 +110,9 @@ pub(super) unsafe fn sum_columns(group: Group, counts: Scattered<u32>, tiles: us
         }
         sums.set(column * parts + part, sum);
         group.barrier();
-        let before = group.exclusive_scan(sums.get(group.lane()), 0, |a: u32, b| a + b).0;
+        let before = group
+            .exclusive_scan(sums.get(group.lane()), 0, |a: u32, b| a + b)
+            .0;
         sums.set(group.lane(), before);
         group.barrier();
         sum = sums.get(column * parts + part);
@@ -154,30 +170,49 @@ impl Planner<'_> {
         // SAFETY: each element is written by one lane before a barrier, and read after it. The
         // counters hand out each entry of a list once.
         unsafe {
-            let (starts, children) = (group.shared_uninit::<u32>(radix + 1), group.shared_uninit::<(Run, u32)>(radix));
-            let (starts, children, sums) = (starts.as_scattered(), children.as_scattered(), self.sums);
+            let (starts, children) = (
+                group.shared_uninit::<u32>(radix + 1),
+                group.shared_uninit::<(Run, u32)>(radix),
+            );
+            let (starts, children, sums) =
+                (starts.as_scattered(), children.as_scattered(), self.sums);
             let sum = |index: usize| *sums.get_unchecked(index);
-            scan_counts(group, radix, |digit| sum(last + digit) - sum(first + digit), |digit, before, _| {
-                starts.write(digit, segment.start + before);
-                let base = (segment.start + before).wrapping_sub(sum(first + digit));
-                self.bases.write(group.index() * radix + digit, base);
-            });
+            scan_counts(
+                group,
+                radix,
+                |digit| sum(last + digit) - sum(first + digit),
+                |digit, before, _| {
+                    starts.write(digit, segment.start + before);
+                    let base = (segment.start + before).wrapping_sub(sum(first + digit));
+                    self.bases.write(group.index() * radix + digit, base);
+                },
+            );
             if group.lane() == 0 {
                 starts.write(radix, segment.start + segment.len);
             }
             group.barrier();
             for digit in group.share(0..radix) {
-                let mut run = self.gather(starts, digit, digit_shift(segment.bits, self.digit_bits));
+                let mut run =
+                    self.gather(starts, digit, digit_shift(segment.bits, self.digit_bits));
                 run.bits = run.bits.min(bits);
                 if bits > segment.bits {
                     // The digit was guessed too low, so the rows are only copied.
-                    run = Run { len: if digit == 0 { segment.len } else { 0 }, bits, ..segment };
+                    run = Run {
+                        len: if digit == 0 { segment.len } else { 0 },
+                        bits,
+                        ..segment
+                    };
                 }
                 children.write(digit, self.enlist(run));
             }
             group.barrier();
             for digit in (team.index_in_group()..radix).step_by(team.per_group()) {
-                list_tiles(self.next.1, children.read(digit), self.tile, (team.lane(), team.lanes()));
+                list_tiles(
+                    self.next.1,
+                    children.read(digit),
+                    self.tile,
+                    (team.lane(), team.lanes()),
+                );
             }
         }
     }
@@ -198,7 +233,12 @@ impl Planner<'_> {
         }
         let (first, start, len) = block(level);
         let (len, bits) = (if first == digit { len } else { 0 }, shift + level as u32);
-        Run { start, len, bits, link: self.to_spare as u32 }
+        Run {
+            start,
+            len,
+            bits,
+            link: self.to_spare as u32,
+        }
     }
 
     /// Lists a run as a bucket or a segment, unless it is finished. Gives it as a segment with its
@@ -212,11 +252,18 @@ impl Planner<'_> {
         // SAFETY: the counters hand out each entry once, and the lists have room.
         unsafe {
             if run.len <= self.bucket {
-                self.buckets.write(self.bucket_count.fetch_add(1, Relaxed) as usize, run);
+                self.buckets
+                    .write(self.bucket_count.fetch_add(1, Relaxed) as usize, run);
                 return nothing;
             }
-            let index = self.next_counters.get_unchecked(SEGMENTS).fetch_add(1, Relaxed);
-            let link = self.next_counters.get_unchecked(TILES).fetch_add(run.len.div_ceil(self.tile), Relaxed);
+            let index = self
+                .next_counters
+                .get_unchecked(SEGMENTS)
+                .fetch_add(1, Relaxed);
+            let link = self
+                .next_counters
+                .get_unchecked(TILES)
+                .fetch_add(run.len.div_ceil(self.tile), Relaxed);
             self.next.0.write(index as usize, Run { link, ..run });
             self.next.2.write(index as usize, 0);
             (Run { link, ..run }, index)

@@ -36,9 +36,19 @@ struct Level {
 impl Level {
     fn new(device: &Device, depth: usize, segments: usize, tiles: usize) -> Result<Self> {
         // SAFETY: only entries below the level's counters are read, and those have been written.
-        let (differing, segments, tiles) =
-            unsafe { (device.uninit(segments)?, device.uninit(segments)?, device.uninit(tiles)?) };
-        Ok(Self { depth, segments, tiles, differing })
+        let (differing, segments, tiles) = unsafe {
+            (
+                device.uninit(segments)?,
+                device.uninit(segments)?,
+                device.uninit(tiles)?,
+            )
+        };
+        Ok(Self {
+            depth,
+            segments,
+            tiles,
+            differing,
+        })
     }
 }
 
@@ -53,12 +63,18 @@ pub(super) fn sort<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>>(
     sort: Sort<A, B>,
     key: Kernel<((A, B),), F>,
 ) -> Result<()> {
-    let Sort { device, len, shape, .. } = sort;
+    let Sort {
+        device, len, shape, ..
+    } = sort;
     // Besides the levels that take a digit, one may follow a wrong guess and one may copy back.
     let deepest = K::WIDTH.div_ceil(shape.digit_bits.into()) as usize + 2;
     // SAFETY: `start` overwrites it.
     let counters = unsafe { device.uninit(COUNTERS * (deepest + 1))? };
-    let mut radix = Radix { sort, key, counters };
+    let mut radix = Radix {
+        sort,
+        key,
+        counters,
+    };
     let mut level = radix.start()?;
     // Evenly spread keys need this many levels, which are queued at once.
     let mut levels = 1 + (len / (shape.bucket + 1)).max(1).ilog(shape.radix()) as usize;
@@ -104,49 +120,102 @@ pub(super) fn by_key<T, K: Key, F: Code<(T,), Output = K>>(
 impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, B, F> {
     /// The first level: one segment, with a guess at the bits in which its keys differ.
     fn start(&mut self) -> Result<Level> {
-        let Sort { device, origin, len, home, shape, .. } = self.sort;
+        let Sort {
+            device,
+            origin,
+            len,
+            home,
+            shape,
+            ..
+        } = self.sort;
         let mut level = Level::new(device, 0, 1, len.div_ceil(shape.tile))?;
         let (segments, tiles) = (level.segments.as_scattered(), level.tiles.as_scattered());
         let (differing, counters) = (level.differing.as_scattered(), self.counters.as_scattered());
         let (key, len, tile) = (self.key, len as u32, shape.tile as u32);
         // SAFETY: rows are only read, and each lane writes entries of its own.
-        device.groups(1).launch(origin, kernel!(|group| unsafe {
-            let key_at = |index: usize| group.blame(index, || key.call((home.read(index),)));
-            let mut bits = 1;
-            for sample in group.share(0..SAMPLES) {
-                let index = (len as usize - 1) * (sample + 1) / SAMPLES;
-                bits = differing_bits(key_at(0), key_at(index)).max(bits);
-            }
-            let bits = group.reduce(bits, |a: u32, b| a.max(b));
-            let segment = Run { start: 0, len, bits, link: 0 };
-            list_tiles(tiles, (segment, 0), tile, (group.lane(), group.lanes()));
-            for index in group.share(0..counters.len()) {
-                let listed = if index == TILES { tiles.len() } else { (index == SEGMENTS) as usize };
-                counters.write(index, listed as u32);
-            }
-            if group.lane() == 0 {
-                segments.write(0, segment);
-                differing.write(0, 0);
-            }
-        }))?;
+        device.groups(1).launch(
+            origin,
+            kernel!(|group| unsafe {
+                let key_at = |index: usize| group.blame(index, || key.call((home.read(index),)));
+                let mut bits = 1;
+                for sample in group.share(0..SAMPLES) {
+                    let index = (len as usize - 1) * (sample + 1) / SAMPLES;
+                    bits = differing_bits(key_at(0), key_at(index)).max(bits);
+                }
+                let bits = group.reduce(bits, |a: u32, b| a.max(b));
+                let segment = Run {
+                    start: 0,
+                    len,
+                    bits,
+                    link: 0,
+                };
+                list_tiles(tiles, (segment, 0), tile, (group.lane(), group.lanes()));
+                for index in group.share(0..counters.len()) {
+                    let listed = if index == TILES {
+                        tiles.len()
+                    } else {
+                        (index == SEGMENTS) as usize
+                    };
+                    counters.write(index, listed as u32);
+                }
+                if group.lane() == 0 {
+                    segments.write(0, segment);
+                    differing.write(0, 0);
+                }
+            }),
+        )?;
         Ok(level)
     }
 
     /// Splits a level's segments, and gives the next level. Buckets are counted at depth `batch`.
-    fn split(&mut self, mut level: Level, buckets: &mut Buffer<Run>, batch: usize) -> Result<Level> {
-        let Sort { device, origin, len, shape, home, spare, .. } = self.sort;
-        let (from, to) = if level.depth.is_multiple_of(2) { (home, spare) } else { (spare, home) };
+    fn split(
+        &mut self,
+        mut level: Level,
+        buckets: &mut Buffer<Run>,
+        batch: usize,
+    ) -> Result<Level> {
+        let Sort {
+            device,
+            origin,
+            len,
+            shape,
+            home,
+            spare,
+            ..
+        } = self.sort;
+        let (from, to) = if level.depth.is_multiple_of(2) {
+            (home, spare)
+        } else {
+            (spare, home)
+        };
         let sums = self.count(&mut level, from)?;
         let segments = (level.segments.len() * shape.radix()).min(len / (shape.bucket + 1));
-        let mut next = Level::new(device, level.depth + 1, segments, len / shape.tile + segments)?;
-        let bases = plan(origin, shape, (&level, &mut next), &sums, (buckets, batch), &mut self.counters)?;
+        let mut next = Level::new(
+            device,
+            level.depth + 1,
+            segments,
+            len / shape.tile + segments,
+        )?;
+        let bases = plan(
+            origin,
+            shape,
+            (&level, &mut next),
+            &sums,
+            (buckets, batch),
+            &mut self.counters,
+        )?;
         self.scatter(&level, &sums, &bases, from, to)?;
         Ok(next)
     }
 
     /// For each tile and digit, the sum of that digit's counts in the tiles before.
     fn count(&self, level: &mut Level, from: Table<'a, A, B>) -> Result<Buffer<u32>> {
-        let Sort { device, origin, shape, .. } = self.sort;
+        let Sort {
+            device,
+            origin,
+            shape,
+            ..
+        } = self.sort;
         // SAFETY: the rows of listed tiles are written, and the one after; no other is read.
         let mut sums = unsafe { device.uninit::<u32>((level.tiles.len() + 1) * shape.radix())? };
         let (counts, differing) = (sums.as_scattered(), level.differing.as_atomic());
@@ -155,23 +224,30 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         let sizes = (Fixed(shape.digit_bits), Fixed(shape.split_held));
         let groups = device.groups(tiles.len()).lanes(shape.split_lanes);
         // SAFETY: listed tiles lie in the rows, and name listed segments.
-        groups.launch(origin, kernel!(|group| unsafe {
-            if group.index() < *listed.get_unchecked(TILES) as usize {
-                let tile: Run = *tiles.get_unchecked(group.index());
-                let model = segments.get_unchecked(tile.link as usize).start as usize;
-                let key_at = |index: usize| {
-                    group.blame(index, || key.call((from.read(index),)))
-                };
-                let differing = differing.get_unchecked(tile.link as usize);
-                count(group, (tile, model), sizes, key_at, counts, differing);
-            }
-        }))?;
+        groups.launch(
+            origin,
+            kernel!(|group| unsafe {
+                if group.index() < *listed.get_unchecked(TILES) as usize {
+                    let tile: Run = *tiles.get_unchecked(group.index());
+                    let model = segments.get_unchecked(tile.link as usize).start as usize;
+                    let key_at =
+                        |index: usize| group.blame(index, || key.call((from.read(index),)));
+                    let differing = differing.get_unchecked(tile.link as usize);
+                    count(group, (tile, model), sizes, key_at, counts, differing);
+                }
+            }),
+        )?;
         let (lanes, radix) = (device.group_lanes(1024), Fixed(shape.radix() as u16));
-        let groups = device.groups(shape.radix() / COLUMNS.min(lanes)).lanes(lanes);
+        let groups = device
+            .groups(shape.radix() / COLUMNS.min(lanes))
+            .lanes(lanes);
         // SAFETY: there is a row for each listed tile and one more.
-        groups.launch(origin, kernel!(|group| unsafe {
-            sum_columns(group, counts, *listed.get_unchecked(TILES) as usize, radix);
-        }))?;
+        groups.launch(
+            origin,
+            kernel!(|group| unsafe {
+                sum_columns(group, counts, *listed.get_unchecked(TILES) as usize, radix);
+            }),
+        )?;
         Ok(sums)
     }
 
@@ -183,45 +259,96 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         from: Table<'a, A, B>,
         to: Table<'a, A, B>,
     ) -> Result<()> {
-        let Sort { device, origin, shape, len, stable, .. } = self.sort;
+        let Sort {
+            device,
+            origin,
+            shape,
+            len,
+            stable,
+            ..
+        } = self.sort;
         let (tiles, differing, key) = (&level.tiles, &level.differing, self.key);
-        let (listed, at_home) = (self.counters.slice(level.depth * COUNTERS..), level.depth.is_multiple_of(2));
+        let (listed, at_home) = (
+            self.counters.slice(level.depth * COUNTERS..),
+            level.depth.is_multiple_of(2),
+        );
         let (digit_bits, held) = (Fixed(shape.digit_bits), Fixed(shape.split_held));
         let (stable, last) = (Fixed(stable.into()), len as u32 - 1);
         let groups = device.groups(tiles.len()).lanes(shape.split_lanes);
         // SAFETY: the level has been counted and planned.
-        groups.launch(origin, kernel!(|group| unsafe {
-            if group.index() < *listed.get_unchecked(TILES) as usize {
-                let tile: Run = *tiles.get_unchecked(group.index());
-                let bits = *differing.get_unchecked(tile.link as usize);
-                if bits > 0 || !at_home {
-                    let mover = Mover { group, tile, digit_bits, held, stable: stable != 0, sums, bases, last };
-                    let key = |row| key.call((row,));
-                    mover.run((from, to), key, bits == 0 || bits > tile.bits);
+        groups.launch(
+            origin,
+            kernel!(|group| unsafe {
+                if group.index() < *listed.get_unchecked(TILES) as usize {
+                    let tile: Run = *tiles.get_unchecked(group.index());
+                    let bits = *differing.get_unchecked(tile.link as usize);
+                    if bits > 0 || !at_home {
+                        let mover = Mover {
+                            group,
+                            tile,
+                            digit_bits,
+                            held,
+                            stable: stable != 0,
+                            sums,
+                            bases,
+                            last,
+                        };
+                        let key = |row| key.call((row,));
+                        mover.run((from, to), key, bits == 0 || bits > tile.bits);
+                    }
                 }
-            }
-        }))
+            }),
+        )
     }
 
     /// Sorts the buckets, and lists those that counting does not suit.
-    fn finish(&mut self, buckets: &Buffer<Run>, crowded: &mut Buffer<Run>, batch: usize) -> Result<()> {
-        let Sort { device, origin, shape, len, stable, home, spare } = self.sort;
+    fn finish(
+        &mut self,
+        buckets: &Buffer<Run>,
+        crowded: &mut Buffer<Run>,
+        batch: usize,
+    ) -> Result<()> {
+        let Sort {
+            device,
+            origin,
+            shape,
+            len,
+            stable,
+            home,
+            spare,
+        } = self.sort;
         let mut counters = self.counters.slice_mut(batch * COUNTERS..);
         let (counters, crowded, key) = (counters.as_atomic(), crowded.as_scattered(), self.key);
-        let (bin_bits, stable) = (Fixed(shape.bin_bits), Fixed(stable.into()));
+        let (size_bits, bin_bits, stable) = (
+            Fixed(shape.size_bits),
+            Fixed(shape.bin_bits),
+            Fixed(stable.into()),
+        );
         let groups = (2 * len / shape.bucket + 1).min(64 * device.info().compute_units as usize);
         // SAFETY: listed buckets fit and do not overlap, and there is room to list each again.
-        device.groups(groups).lanes(shape.bucket_lanes).launch(origin, kernel!(|group| unsafe {
-            let listed = counters.get_unchecked(BUCKETS).load(Relaxed) as usize;
-            for index in (group.index()..listed).step_by(group.count().max(1)) {
-                let bucket: Run = *buckets.get_unchecked(index);
-                let key = |row| key.call((row,));
-                let sorted = sort_bucket(group, bucket, (home, spare), key, (bin_bits, stable != 0));
-                if !sorted && group.lane() == 0 {
-                    crowded.write(counters.get_unchecked(CROWDED).fetch_add(1, Relaxed) as usize, bucket);
+        device.groups(groups).lanes(shape.bucket_lanes).launch(
+            origin,
+            kernel!(|group| unsafe {
+                let listed = counters.get_unchecked(BUCKETS).load(Relaxed) as usize;
+                for index in (group.index()..listed).step_by(group.count().max(1)) {
+                    let bucket: Run = *buckets.get_unchecked(index);
+                    let key = |row| key.call((row,));
+                    let sorted = sort_bucket(
+                        group,
+                        bucket,
+                        (home, spare),
+                        key,
+                        (size_bits, bin_bits, stable != 0),
+                    );
+                    if !sorted && group.lane() == 0 {
+                        crowded.write(
+                            counters.get_unchecked(CROWDED).fetch_add(1, Relaxed) as usize,
+                            bucket,
+                        );
+                    }
                 }
-            }
-        }))
+            }),
+        )
     }
 }
 
@@ -238,21 +365,56 @@ fn plan(
     let (device, depth) = (sums.device(), level.depth);
     // SAFETY: the bases of a segment are written if it is to be split, and read only then.
     let mut all_bases = unsafe { device.uninit::<u32>(level.segments.len() * shape.radix())? };
-    let (bases, buckets, counters) = (all_bases.as_scattered(), buckets.as_scattered(), counters.as_atomic());
-    let next = (next.segments.as_scattered(), next.tiles.as_scattered(), next.differing.as_scattered());
+    let (bases, buckets, counters) = (
+        all_bases.as_scattered(),
+        buckets.as_scattered(),
+        counters.as_atomic(),
+    );
+    let next = (
+        next.segments.as_scattered(),
+        next.tiles.as_scattered(),
+        next.differing.as_scattered(),
+    );
     let (segments, differing) = (&level.segments, &level.differing);
-    let (digit_bits, tile, bucket) = (Fixed(shape.digit_bits), shape.tile as u32, shape.bucket as u32);
-    let (own, batch, to_spare) = (Count(depth * COUNTERS), Count(batch * COUNTERS), depth.is_multiple_of(2));
-    let groups = device.groups(segments.len()).lanes(device.group_lanes(1024));
+    let (digit_bits, tile, bucket) = (
+        Fixed(shape.digit_bits),
+        shape.tile as u32,
+        shape.bucket as u32,
+    );
+    let (own, batch, to_spare) = (
+        Count(depth * COUNTERS),
+        Count(batch * COUNTERS),
+        depth.is_multiple_of(2),
+    );
+    let groups = device
+        .groups(segments.len())
+        .lanes(device.group_lanes(1024));
     // SAFETY: there are counters for each depth, and the lists were sized for the worst keys.
-    groups.launch(origin, kernel!(|group| unsafe {
-        if group.index() < counters.get_unchecked(own + SEGMENTS).load(Relaxed) as usize {
-            let next_counters = counters.get_unchecked(own + COUNTERS..own + 2 * COUNTERS);
-            let bucket_count = counters.get_unchecked(batch + BUCKETS);
-            let planner =
-                Planner { digit_bits, tile, bucket, to_spare, sums, bases, next, next_counters, buckets, bucket_count };
-            planner.plan(group, *segments.get_unchecked(group.index()), *differing.get_unchecked(group.index()));
-        }
-    }))?;
+    groups.launch(
+        origin,
+        kernel!(|group| unsafe {
+            if group.index() < counters.get_unchecked(own + SEGMENTS).load(Relaxed) as usize {
+                let next_counters = counters.get_unchecked(own + COUNTERS..own + 2 * COUNTERS);
+                let bucket_count = counters.get_unchecked(batch + BUCKETS);
+                let planner = Planner {
+                    digit_bits,
+                    tile,
+                    bucket,
+                    to_spare,
+                    sums,
+                    bases,
+                    next,
+                    next_counters,
+                    buckets,
+                    bucket_count,
+                };
+                planner.plan(
+                    group,
+                    *segments.get_unchecked(group.index()),
+                    *differing.get_unchecked(group.index()),
+                );
+            }
+        }),
+    )?;
     Ok(all_bases)
 }

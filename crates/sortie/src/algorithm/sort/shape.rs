@@ -23,8 +23,9 @@ pub(super) struct Shape {
     pub split_lanes: usize,
     pub split_held: u16,
     pub tile: usize,
-    /// The lanes in a group that sorts a bucket, and the width of the digit that it counts.
+    /// The lanes in a group that sorts a bucket, what gives its [`capacity`], and the width of the digit that it counts.
     pub bucket_lanes: usize,
+    pub size_bits: u16,
     pub bin_bits: u16,
     /// The most rows in a bucket of this sort, which is at most [`capacity`].
     pub bucket: usize,
@@ -34,47 +35,57 @@ pub(super) struct Shape {
 /// such a length still fits after it has been halved unevenly.
 #[crate::device]
 #[inline(always)]
-pub(super) fn capacity(bin_bits: usize) -> usize {
-    STRAND << (bin_bits - 3)
+pub(super) fn capacity(size_bits: usize) -> usize {
+    STRAND << (size_bits - 3)
 }
-
 
 impl Shape {
     /// For `len` rows of `size` bytes.
     pub fn new(device: &Device, len: usize, size: usize, stable: bool) -> Self {
         let info = device.info();
-        let (size, shared) = (size.max(4), (info.shared_bytes as usize).saturating_sub(SPARE_BYTES));
+        let (size, shared) = (
+            size.max(4),
+            (info.shared_bytes as usize).saturating_sub(SPARE_BYTES),
+        );
         // A bucket is counted beside its bins and origins, or else merged between two copies.
         let row_bytes = (size + 6).max(2 * size);
-        let bin_bits = |bytes: usize| (bytes.min(shared) / row_bytes / STRAND).max(1).ilog2() + 3;
+        let size_bits = |bytes: usize| (bytes.min(shared) / row_bytes / STRAND).max(1).ilog2() + 3;
         let digit_bits = 8;
         if device.group_lanes(2) == 1 {
-            let (bin_bits, share) = (bin_bits(CACHED_BYTES), len / (4 * info.compute_units as usize));
+            let (size_bits, share) = (
+                size_bits(CACHED_BYTES),
+                len / (4 * info.compute_units as usize),
+            );
             return Self {
                 digit_bits,
                 split_lanes: 1,
                 split_held: 1,
                 tile: share.clamp(1 << 12, 1 << 17),
                 bucket_lanes: 1,
-                bin_bits: bin_bits as u16,
-                bucket: share.max(1 << 11).min(capacity(bin_bits as usize)),
+                bin_bits: size_bits as u16,
+                size_bits: size_bits as u16,
+                bucket: share.max(1 << 11).min(capacity(size_bits as usize)),
             };
         }
         let most_lanes = device.group_lanes(512);
-        let bin_bits = bin_bits(BUCKET_BYTES).min(12).min(most_lanes.ilog2() + 4);
-        let split_lanes = device.group_lanes((shared / 2 / size).min(if stable { 256 } else { 512 }));
-        let subgroups = split_lanes.div_ceil(device.target().subgroup_lanes(split_lanes as u32) as usize);
+        let size_bits = size_bits(BUCKET_BYTES).min(12).min(most_lanes.ilog2() + 4);
+        let split_lanes =
+            device.group_lanes((shared / 2 / size).min(if stable { 256 } else { 512 }));
+        let subgroups =
+            split_lanes.div_ceil(device.target().subgroup_lanes(split_lanes as u32) as usize);
         let counters = (4 << digit_bits) * if stable { 1 + subgroups } else { 2 };
         let held = SPLIT_BYTES.min(shared.saturating_sub(counters)) / size / split_lanes;
-        let split_held = held.clamp(1, MOST_HELD);
+        let split_held = held.clamp(1, MOST_HELD / 2);
+        let bin_bits = size_bits - 1;
         Self {
             digit_bits,
             split_lanes,
             split_held: split_held as u16,
             tile: split_lanes * split_held,
-            bucket_lanes: most_lanes.min(1 << (bin_bits - 3)),
+            bucket_lanes: most_lanes.min(1 << (size_bits - 3)),
+            size_bits: size_bits as u16,
             bin_bits: bin_bits as u16,
-            bucket: capacity(bin_bits as usize),
+            bucket: capacity(size_bits as usize),
         }
     }
 

@@ -34,7 +34,11 @@ pub(super) unsafe fn count<K: Key>(
     let (radix, shift) = (1_usize << digit_bits, digit_shift(tile.bits, digit_bits));
     let load = |index: usize| key_at(tile.start as usize + index);
     // Keys that are known to be equal need not be read.
-    let mut hand = Hand::new(group, held, if tile.bits == 0 { 0 } else { tile.len as usize });
+    let mut hand = Hand::new(
+        group,
+        held,
+        if tile.bits == 0 { 0 } else { tile.len as usize },
+    );
     hand.fill(load);
     let (model, mut differences) = (key_at(model), Differences(0));
     let bins = group.shared::<u32>(radix + 1);
@@ -42,7 +46,9 @@ pub(super) unsafe fn count<K: Key>(
         differences.note(key, model);
         bins.fetch_add(digit_of(key, shift, digit_bits), 1);
     });
-    let bits = group.subgroup().reduce(differences.bits::<K>(), |a, b| a.max(b));
+    let bits = group
+        .subgroup()
+        .reduce(differences.bits::<K>(), |a, b| a.max(b));
     if group.subgroup().lane() == 0 {
         bins.fetch_max(radix, bits);
     }
@@ -83,8 +89,14 @@ impl Mover<'_> {
         let at = self.group.index() * radix + digit;
         // SAFETY: there are sums for each tile and one more, and bases for each segment.
         unsafe {
-            let (before, base) = (*self.sums.get_unchecked(at), self.tile.link as usize * radix + digit);
-            (self.bases.get_unchecked(base).wrapping_add(before), *self.sums.get_unchecked(at + radix) - before)
+            let (before, base) = (
+                *self.sums.get_unchecked(at),
+                self.tile.link as usize * radix + digit,
+            );
+            (
+                self.bases.get_unchecked(base).wrapping_add(before),
+                *self.sums.get_unchecked(at + radix) - before,
+            )
         }
     }
 
@@ -136,13 +148,24 @@ impl Mover<'_> {
         digit: impl Fn(T) -> usize + Copy,
         to: impl Rows<T>,
     ) {
-        let (group, team, radix) = (self.group, self.group.subgroup(), 1_usize << self.digit_bits);
+        let (group, team, radix) = (
+            self.group,
+            self.group.subgroup(),
+            1_usize << self.digit_bits,
+        );
         // A stable split has cursors for each subgroup, whose run of rows follows that before it.
-        let (sets, mine) = if self.stable { (team.per_group(), team.index_in_group() * radix) } else { (1, 0) };
+        let (sets, mine) = if self.stable {
+            (team.per_group(), team.index_in_group() * radix)
+        } else {
+            (1, 0)
+        };
         let room = group.lanes() * self.held;
         // SAFETY: the cursors hand out each staged place once, and barriers part the steps.
         unsafe {
-            let (staged, offsets) = (group.shared_uninit::<T>(room), group.shared_uninit::<u32>(radix));
+            let (staged, offsets) = (
+                group.shared_uninit::<T>(room),
+                group.shared_uninit::<u32>(radix),
+            );
             let (staged, offsets) = (staged.as_scattered(), offsets.as_scattered());
             let cursors = group.shared_uninit::<u32>(sets * radix);
             if self.stable {
@@ -161,7 +184,11 @@ impl Mover<'_> {
             scan_counts(group, radix, count, |digit, mut before, _| {
                 offsets.write(digit, offsets.read(digit).wrapping_sub(before));
                 for set in 0..sets {
-                    let own = if self.stable { cursors.get(set * radix + digit) } else { 0 };
+                    let own = if self.stable {
+                        cursors.get(set * radix + digit)
+                    } else {
+                        0
+                    };
                     cursors.set(set * radix + digit, before);
                     before += own;
                 }
@@ -193,7 +220,13 @@ impl Mover<'_> {
 /// Takes a place from a digit's cursor, in the order of the lanes that have the same digit.
 #[device]
 #[inline(always)]
-fn claim_in_order(team: Team, cursors: &Shared<u32>, set: usize, digit: Option<usize>, bits: usize) -> u32 {
+fn claim_in_order(
+    team: Team,
+    cursors: &Shared<u32>,
+    set: usize,
+    digit: Option<usize>,
+    bits: usize,
+) -> u32 {
     let (mut peers, own) = (team.ballot(digit.is_some()), digit.unwrap_or(0));
     for bit in 0..bits {
         let one = own & (1 << bit) != 0;

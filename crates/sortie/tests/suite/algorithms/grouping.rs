@@ -32,7 +32,11 @@ fn runs_are_counted_and_dropped() {
             let mut words = spread.words(len);
             let mut found = device.upload(&words)?;
             let (keys, lengths) = found.run_lengths()?;
-            agree(&lengths, &Vec::from_iter(words.chunk_by(u32::eq).map(<[u32]>::len)), case)?;
+            agree(
+                &lengths,
+                &Vec::from_iter(words.chunk_by(u32::eq).map(<[u32]>::len)),
+                case,
+            )?;
             words.dedup();
             agree(&keys, &words, case)?;
             found.dedup()?;
@@ -45,17 +49,31 @@ fn runs_are_counted_and_dropped() {
     });
 }
 
-
-
 #[test]
 fn flat_map_yields_in_order() {
     on_quick_devices(|device| {
         for case @ (spread, len) in cases(device, &[2048], 3000) {
             let words = spread.words(len);
-            let found = device.upload(&words)?.iter().copied().flat_map(kernel!(|word| (0..word % 4).zip(std::iter::repeat(word))))?;
-            agree(&found, &Vec::from_iter(words.iter().flat_map(|&word| (0..word % 4).zip(repeat(word)))), case)?;
+            let found = device
+                .upload(&words)?
+                .iter()
+                .copied()
+                .flat_map(kernel!(|word| (0..word % 4).zip(std::iter::repeat(word))))?;
+            agree(
+                &found,
+                &Vec::from_iter(
+                    words
+                        .iter()
+                        .flat_map(|&word| (0..word % 4).zip(repeat(word))),
+                ),
+                case,
+            )?;
         }
-        agree(&device.range(0..2).flat_map(kernel!(|n| [n, n + 5]))?, &[0, 5, 1, 6], "arrays")
+        agree(
+            &device.range(0..2).flat_map(kernel!(|n| [n, n + 5]))?,
+            &[0, 5, 1, 6],
+            "arrays",
+        )
     });
 }
 
@@ -65,9 +83,14 @@ fn histograms_of_every_size_count_each_item() {
         let sizes = [1, 256, 1025, 40_000].into_iter().cycle();
         for (case @ (spread, len), bins) in cases(device, &[8192], 20_000).into_iter().zip(sizes) {
             let (words, mut expected) = (spread.words(len), vec![0; bins]);
-            words.iter().filter(|&&word| word != 0).for_each(|&word| expected[word as usize % bins] += 1);
+            words
+                .iter()
+                .filter(|&&word| word != 0)
+                .for_each(|&word| expected[word as usize % bins] += 1);
             let found = device.upload(&words)?;
-            let named = found.iter().filter_map(kernel!(|&word| (word != 0).then_some(word as usize % bins)));
+            let named = found
+                .iter()
+                .filter_map(kernel!(|&word| (word != 0).then_some(word as usize % bins)));
             agree(&named.histogram(bins)?, &expected, (case, bins))?;
         }
         Ok(())
@@ -78,8 +101,12 @@ fn histograms_of_every_size_count_each_item() {
 fn hash_tables_number_groups_as_they_appear() {
     on_each_device(|device| {
         // The last case outgrows the first table.
-        for case @ (spread, len) in cases(device, &[64], 3000).into_iter().chain([(Spread::Uniform, 66_000)]) {
-            let (values, mut groups, mut first_rows) = (spread.values(len), HashMap::new(), Vec::new());
+        for case @ (spread, len) in cases(device, &[64], 3000)
+            .into_iter()
+            .chain([(Spread::Uniform, 66_000)])
+        {
+            let (values, mut groups, mut first_rows) =
+                (spread.values(len), HashMap::new(), Vec::new());
             let mut id_of = |(row, &key): (usize, &u64)| {
                 *groups.entry(key).or_insert_with(|| {
                     first_rows.push(row as u32);
@@ -91,9 +118,18 @@ fn hash_tables_number_groups_as_they_appear() {
             let table = HashTable::new(&keys)?;
             agree(table.ids(), &ids, case)?;
             agree(table.first_rows(), &first_rows, case)?;
-            agree(table.keys(), &Vec::from_iter(first_rows.iter().map(|&row| values[row as usize])), case)?;
-            let found = keys.iter().map(kernel!(|&key| table.get(key & !1))).collect()?;
-            let expected = values.iter().map(|key| groups.get(&(key & !1)).map(|&id| id as usize));
+            agree(
+                table.keys(),
+                &Vec::from_iter(first_rows.iter().map(|&row| values[row as usize])),
+                case,
+            )?;
+            let found = keys
+                .iter()
+                .map(kernel!(|&key| table.get(key & !1)))
+                .collect()?;
+            let expected = values
+                .iter()
+                .map(|key| groups.get(&(key & !1)).map(|&id| id as usize));
             agree(&found, &Vec::from_iter(expected), case)?;
         }
         Ok(())
@@ -104,12 +140,16 @@ fn hash_tables_number_groups_as_they_appear() {
 fn joins_give_every_matching_pair() {
     on_quick_devices(|device| {
         for spread in Spread::ALL {
-            let pairs = |words: Vec<u32>| Vec::from_iter(words.into_iter().map(|word| (u64::from(word), word as u8)));
+            let pairs = |words: Vec<u32>| {
+                Vec::from_iter(words.into_iter().map(|word| (u64::from(word), word as u8)))
+            };
             let rows = pairs(spread.words(400));
             let probes = [&rows[100..110], &pairs(spread.words(20))].concat();
             let found = HashTable::new(&device.upload(&rows)?)?.join(&device.upload(&probes)?)?;
             let all = (0..30).flat_map(|probe| (0..400).map(move |row| (probe, row)));
-            let expected: (Vec<u32>, Vec<u32>) = all.filter(|&(probe, row)| probes[probe as usize] == rows[row as usize]).unzip();
+            let expected: (Vec<u32>, Vec<u32>) = all
+                .filter(|&(probe, row)| probes[probe as usize] == rows[row as usize])
+                .unzip();
             agree(&found.0, &expected.0, spread)?;
             agree(&found.1, &expected.1, spread)?;
         }

@@ -9,7 +9,10 @@ use super::{Spread, on_quick_devices};
 fn faults<T>(device: &Device, queued: Result<T>, message: &str) -> u64 {
     match queued.and_then(|_| device.synchronize()) {
         Err(Error::Fault(fault)) => {
-            assert!(fault.message.contains(message) && fault.file.ends_with("misuse.rs"), "{fault}");
+            assert!(
+                fault.message.contains(message) && fault.file.ends_with("misuse.rs"),
+                "{fault}"
+            );
             fault.item
         }
         other => panic!("expected `{message}`, found {other:?}"),
@@ -20,11 +23,27 @@ fn faults<T>(device: &Device, queued: Result<T>, message: &str) -> u64 {
 fn bad_indices_are_faults_of_their_items() {
     on_quick_devices(|device| {
         let (indices, mut four) = (device.upload(&[0, 3, 9, 2_u32])?, device.zeros::<u32>(4)?);
-        assert_eq!(faults(device, indices.iter().gather(&four), "the index is 9"), 2);
-        assert_eq!(faults(device, indices.iter().histogram(4), "names bin 9"), 2);
+        assert_eq!(
+            faults(device, indices.iter().gather(&four), "the index is 9"),
+            2
+        );
+        assert_eq!(
+            faults(device, indices.iter().histogram(4), "names bin 9"),
+            2
+        );
         let add = kernel!(|a: u32, b: u32| a + b);
-        assert_eq!(faults(device, four.iter().copied().segmented_reduce(&indices, 0, add), "3..9"), 1);
-        let scattered = indices.iter().map(kernel!(|&index| (index, 1))).scatter(&mut four);
+        assert_eq!(
+            faults(
+                device,
+                four.iter().copied().segmented_reduce(&indices, 0, add),
+                "3..9"
+            ),
+            1
+        );
+        let scattered = indices
+            .iter()
+            .map(kernel!(|&index| (index, 1)))
+            .scatter(&mut four);
         assert_eq!(faults(device, scattered, "the index is 9"), 2);
         Ok(())
     });
@@ -37,8 +56,22 @@ fn a_fault_in_one_tile_holds_up_no_other() {
             assert!(index != 20_001, "a bad item");
             index as u32
         }));
-        assert_eq!(faults(device, items.inclusive_scan(0, kernel!(|a: u32, b| a ^ b)), "a bad item"), 20_001);
-        assert_eq!(faults(device, items.partition(kernel!(|item| item % 2 == 0)), "a bad item"), 20_001);
+        assert_eq!(
+            faults(
+                device,
+                items.inclusive_scan(0, kernel!(|a: u32, b| a ^ b)),
+                "a bad item"
+            ),
+            20_001
+        );
+        assert_eq!(
+            faults(
+                device,
+                items.partition(kernel!(|item| item % 2 == 0)),
+                "a bad item"
+            ),
+            20_001
+        );
         let mut keys = device.upload(&Vec::from_iter((0..20_000_u32).rev()))?;
         let sorted = keys.sort_by_key(kernel!(|&key| 1_000_000 / (key ^ 777)));
         assert_eq!(faults(device, sorted, "divide by zero"), 19_222);
@@ -51,14 +84,31 @@ fn a_fault_in_one_tile_holds_up_no_other() {
 fn bad_arguments_are_refused_before_anything_moves() {
     on_quick_devices(|device| {
         let (mut keys, mut short) = (device.upload(&[3, 1, 2_u32])?, device.zeros::<u32>(2)?);
-        assert_eq!(keys.sort_with(&mut short), Err(Error::LengthMismatch { from: 2, to: 3 }));
-        assert!(matches!(keys.slice_mut(2..9).sort(), Err(Error::OutOfRange { .. })));
-        assert!(matches!(keys.merge(short.slice(1..5)), Err(Error::OutOfRange { .. })));
-        let reduced = short.iter().copied().reduce_by_key(&keys, 0, kernel!(|a, b| a + b));
-        assert!(matches!(reduced, Err(Error::LengthMismatch { from: 2, to: 3 })));
+        assert_eq!(
+            keys.sort_with(&mut short),
+            Err(Error::LengthMismatch { from: 2, to: 3 })
+        );
+        assert!(matches!(
+            keys.slice_mut(2..9).sort(),
+            Err(Error::OutOfRange { .. })
+        ));
+        assert!(matches!(
+            keys.merge(short.slice(1..5)),
+            Err(Error::OutOfRange { .. })
+        ));
+        let reduced = short
+            .iter()
+            .copied()
+            .reduce_by_key(&keys, 0, kernel!(|a, b| a + b));
+        assert!(matches!(
+            reduced,
+            Err(Error::LengthMismatch { from: 2, to: 3 })
+        ));
         let counter = short.as_atomic();
         let fickle = keys.sort_by_key(kernel!(|_| counter[0].fetch_add(1, Ordering::Relaxed)));
-        assert!(matches!(fickle, Err(Error::InvalidArgument(why)) if why.contains("several times")));
+        assert!(
+            matches!(fickle, Err(Error::InvalidArgument(why)) if why.contains("several times"))
+        );
         assert_eq!(keys.to_vec()?, [3, 1, 2]);
         Ok(())
     });
@@ -67,11 +117,22 @@ fn bad_arguments_are_refused_before_anything_moves() {
 #[test]
 fn a_comparison_that_is_no_order_stays_in_bounds() {
     on_quick_devices(|device| {
-        let words = Vec::from_iter(Spread::Uniform.words(12_001).into_iter().map(|word| word | 1));
+        let words = Vec::from_iter(
+            Spread::Uniform
+                .words(12_001)
+                .into_iter()
+                .map(|word| word | 1),
+        );
         let mut padded = device.upload(&[&[0], &words[..], &[0]].concat())?;
-        padded.slice_mut(1..12_002).sort_by(kernel!(|a, b| (a.wrapping_mul(*b | 2) >> 31).cmp(&1)))?;
+        padded
+            .slice_mut(1..12_002)
+            .sort_by(kernel!(|a, b| (a.wrapping_mul(*b | 2) >> 31).cmp(&1)))?;
         let found = padded.to_vec()?;
-        assert!(found[0] == 0 && found[12_002] == 0 && found[1..12_002].iter().all(|word| word % 2 == 1));
+        assert!(
+            found[0] == 0
+                && found[12_002] == 0
+                && found[1..12_002].iter().all(|word| word % 2 == 1)
+        );
         Ok(())
     });
 }

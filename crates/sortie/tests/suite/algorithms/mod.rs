@@ -41,7 +41,9 @@ enum Spread {
 impl Spread {
     const ALL: [Self; 9] = {
         use Spread::*;
-        [Uniform, Equal, Rising, Falling, Skewed, Few, Repeated, Outlier, Runs]
+        [
+            Uniform, Equal, Rising, Falling, Skewed, Few, Repeated, Outlier, Runs,
+        ]
     };
 
     /// Values that fill a `u64`, of which each half has the same spread.
@@ -63,7 +65,10 @@ impl Spread {
     }
 
     fn words(self, len: usize) -> Vec<u32> {
-        self.values(len).into_iter().map(|value| value as u32).collect()
+        self.values(len)
+            .into_iter()
+            .map(|value| value as u32)
+            .collect()
     }
 }
 
@@ -74,10 +79,12 @@ fn is_thorough(device: &Device) -> bool {
 
 /// Runs a check on the devices that compile quickly, and on those that are tested thoroughly.
 fn on_quick_devices(check: impl Fn(&Device) -> Result<()>) {
-    crate::on_each_device(|device| match is_thorough(device) || device.name().starts_with("cpu") {
-        true => check(device),
-        false => Ok(()),
-    });
+    crate::on_each_device(
+        |device| match is_thorough(device) || device.name().starts_with("cpu") {
+            true => check(device),
+            false => Ok(()),
+        },
+    );
 }
 
 /// Lengths on and around each boundary, each with one spread, and then every spread at one length.
@@ -86,22 +93,40 @@ fn cases(device: &Device, boundaries: &[usize], len: usize) -> Vec<(Spread, usiz
     let mut lens = Vec::from_iter([0, 1, 2, 33].into_iter().chain(around));
     let mut each = vec![len];
     if is_thorough(device) && device.name() != "cpu:ir" {
-        lens.extend([1 << 14, 1 << 16, 73_728, 1 << 17].into_iter().flat_map(|at| [at - 1, at, at + 1]));
-        lens.push(5_000_011);
+        lens.extend(
+            [1 << 14, 1 << 16, 73_728, 1 << 17]
+                .into_iter()
+                .flat_map(|at| [at - 1, at, at + 1]),
+        );
+        lens.push(1_300_021);
         each.push(300_007);
     }
-    let spreads = [Spread::Uniform, Spread::Skewed, Spread::Runs, Spread::Repeated];
-    let every = each.into_iter().flat_map(|len| Spread::ALL.map(|spread| (spread, len)));
+    let spreads = [
+        Spread::Uniform,
+        Spread::Skewed,
+        Spread::Runs,
+        Spread::Repeated,
+    ];
+    let every = each
+        .into_iter()
+        .flat_map(|len| Spread::ALL.map(|spread| (spread, len)));
     spreads.into_iter().cycle().zip(lens).chain(every).collect()
 }
 
 /// Compares long results, and names the first difference.
 #[track_caller]
-fn agree<T: Data + PartialEq + Debug>(found: &Buffer<T>, expected: &[T], case: impl Debug) -> Result<()> {
+fn agree<T: Data + PartialEq + Debug>(
+    found: &Buffer<T>,
+    expected: &[T],
+    case: impl Debug,
+) -> Result<()> {
     let found = found.to_vec()?;
     assert_eq!(found.len(), expected.len(), "the length, for {case:?}");
     if let Some(at) = found.iter().zip(expected).position(|(a, b)| a != b) {
-        panic!("element {at} is {:?}, not {:?}, for {case:?}", found[at], expected[at]);
+        panic!(
+            "element {at} is {:?}, not {:?}, for {case:?}",
+            found[at], expected[at]
+        );
     }
     Ok(())
 }

@@ -36,15 +36,30 @@ fn values_follow_their_keys_in_order() {
             keys.sort_with(&mut values)?;
             order.sort_by_key(|&index| words[index as usize]);
             agree(&values, &order, case)?;
-            agree(&keys, &Vec::from_iter(order.iter().map(|&index| words[index as usize])), case)?;
+            agree(
+                &keys,
+                &Vec::from_iter(order.iter().map(|&index| words[index as usize])),
+                case,
+            )?;
         }
         Ok(())
     });
 }
 
-fn sorts_like_std<K: Key + Ord + Debug>(device: &Device, spreads: &[Spread], key: fn(u64) -> K) -> Result<()> {
-    let lens: &[usize] = if is_thorough(device) { &[100, 11_000, 200_000] } else { &[11_000] };
-    for (&spread, &len) in spreads.iter().flat_map(|spread| lens.iter().map(move |len| (spread, len))) {
+fn sorts_like_std<K: Key + Ord + Debug>(
+    device: &Device,
+    spreads: &[Spread],
+    key: fn(u64) -> K,
+) -> Result<()> {
+    let lens: &[usize] = if is_thorough(device) {
+        &[100, 11_000, 200_000]
+    } else {
+        &[11_000]
+    };
+    for (&spread, &len) in spreads
+        .iter()
+        .flat_map(|spread| lens.iter().map(move |len| (spread, len)))
+    {
         let mut expected = Vec::from_iter(spread.values(len).into_iter().map(key));
         let mut keys = device.upload(&expected)?;
         keys.sort()?;
@@ -62,7 +77,12 @@ fn keys_of_every_width_are_sorted() {
         sorts_like_std(device, &few, |bits| bits as u8)?;
         sorts_like_std(device, &few, |bits| {
             let letter = char::from(b'a' + (bits >> 8) as u8 % 3);
-            ((bits % 3 > 0).then_some(bits % 2 == 0), letter, (bits as i128 % 5) << 70, bits as i16)
+            (
+                (bits % 3 > 0).then_some(bits % 2 == 0),
+                letter,
+                (bits as i128 % 5) << 70,
+                bits as i16,
+            )
         })
     });
 }
@@ -70,8 +90,18 @@ fn keys_of_every_width_are_sorted() {
 #[test]
 fn floats_are_sorted_in_total_order_and_a_slice_leaves_the_rest() {
     on_quick_devices(|device| {
-        let special = [0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN, -f32::NAN];
-        let any = Spread::Uniform.words(12_000).into_iter().map(f32::from_bits);
+        let special = [
+            0.0,
+            -0.0,
+            f32::INFINITY,
+            f32::NEG_INFINITY,
+            f32::NAN,
+            -f32::NAN,
+        ];
+        let any = Spread::Uniform
+            .words(12_000)
+            .into_iter()
+            .map(f32::from_bits);
         let mut expected = Vec::from_iter([9.0].into_iter().chain(special).chain(any));
         let mut floats = device.upload(&expected)?;
         floats.slice_mut(1..12_000).sort()?;
@@ -91,7 +121,11 @@ struct Order {
 }
 
 fn orders(spread: Spread, len: usize) -> Vec<Order> {
-    let order = |(price, index): (u64, u32)| Order { shop: (price % 3) as u8, price, index };
+    let order = |(price, index): (u64, u32)| Order {
+        shop: (price % 3) as u8,
+        price,
+        index,
+    };
     spread.values(len).into_iter().zip(0..).map(order).collect()
 }
 
@@ -115,7 +149,10 @@ fn a_sort_by_comparison_is_stable() {
         for case @ (spread, len) in cases(device, &[1152, 2304], 6000) {
             let mut expected = orders(spread, len);
             let mut found = device.upload(&expected)?;
-            found.sort_by(kernel!(|a, b| a.shop.cmp(&b.shop).then(b.price.cmp(&a.price))))?;
+            found.sort_by(kernel!(|a, b| a
+                .shop
+                .cmp(&b.shop)
+                .then(b.price.cmp(&a.price))))?;
             expected.sort_by(|a, b| a.shop.cmp(&b.shop).then(b.price.cmp(&a.price)));
             agree(&found, &expected, case)?;
         }
@@ -126,7 +163,9 @@ fn a_sort_by_comparison_is_stable() {
 #[test]
 fn large_elements_are_sorted_through_their_indices() {
     on_quick_devices(|device| {
-        let row = |index: usize| std::array::from_fn::<u32, 20, _>(|k| random(index * 20 + k) as u32 % 50);
+        let row = |index: usize| {
+            std::array::from_fn::<u32, 20, _>(|k| random(index * 20 + k) as u32 % 50)
+        };
         let mut expected = Vec::from_iter((0..700).map(row));
         let mut rows = device.upload(&expected)?;
         rows.sort_by_key(kernel!(|row| row[3]))?;
@@ -135,7 +174,9 @@ fn large_elements_are_sorted_through_their_indices() {
         rows.sort_by(kernel!(|a, b| b[7].cmp(&a[7])))?;
         expected.sort_by_key(|row| Reverse(row[7]));
         agree(&rows, &expected, "by comparison")?;
-        device.upload(&Vec::from_iter(expected.iter().map(|row| row[0])))?.sort_with(&mut rows)?;
+        device
+            .upload(&Vec::from_iter(expected.iter().map(|row| row[0])))?
+            .sort_with(&mut rows)?;
         expected.sort_by_key(|row| row[0]);
         agree(&rows, &expected, "as values")
     });
@@ -152,7 +193,11 @@ fn merges_put_the_left_side_first() {
             let both = device.upload(&pairs)?;
             let (left, right) = both.as_slice().split_at(middle);
             pairs.sort_unstable();
-            agree(&left.merge_by(right, kernel!(|a, b| a.0.cmp(&b.0)))?, &pairs, case)?;
+            agree(
+                &left.merge_by(right, kernel!(|a, b| a.0.cmp(&b.0)))?,
+                &pairs,
+                case,
+            )?;
             agree(&right.merge(left)?, &pairs, case)?;
         }
         Ok(())
@@ -163,14 +208,20 @@ fn merges_put_the_left_side_first() {
 fn the_top_elements_are_the_start_of_a_stable_sort() {
     on_quick_devices(|device| {
         let cases = Spread::ALL.map(|spread| (spread, 10_000, 100));
-        let edges = [(0, 3), (5, 9), (9000, 0), (9000, 8000)].map(|(len, count)| (Spread::Uniform, len, count));
+        let edges = [(0, 3), (5, 9), (9000, 0), (9000, 8000)]
+            .map(|(len, count)| (Spread::Uniform, len, count));
         for case @ (spread, len, count) in cases.into_iter().chain(edges) {
             let mut pairs = Vec::from_iter(spread.words(len).into_iter().zip(0_u32..));
-            let top = device.upload(&pairs)?.top_k_by_key(count, kernel!(|pair| pair.0))?;
+            let top = device
+                .upload(&pairs)?
+                .top_k_by_key(count, kernel!(|pair| pair.0))?;
             pairs.sort_by_key(|pair| Reverse(pair.0));
             agree(&top, &pairs[..count.min(len)], case)?;
         }
-        assert_eq!(device.upload(&[3, -1, 4, 1_i32])?.top_k(2)?.to_vec()?, [4, 3]);
+        assert_eq!(
+            device.upload(&[3, -1, 4, 1_i32])?.top_k(2)?.to_vec()?,
+            [4, 3]
+        );
         Ok(())
     });
 }
