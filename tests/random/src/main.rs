@@ -1,7 +1,7 @@
-//! Compares devices with native Rust on random programs: `sortie-random VARIANTS DEVICE...`.
+//! Compares devices with native Rust on random programs.
 //!
-//! `SORTIE_RANDOM_SEEDS=FROM..TO`, at build time, says which programs. Each gives
-//! `VARIANTS` kernels.
+//! `SORTIE_RANDOM_SEEDS=FROM..TO`, at build time, says which programs there are.
+//! `sortie-random FROM TO VARIANTS DEVICE...` runs a range of them, each as `VARIANTS` kernels.
 
 mod compare;
 mod support;
@@ -32,13 +32,13 @@ use sortie::Device;
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Runs every program on a device, and gives a line for each that differs.
-fn mismatches(name: &str, variants: u64) -> Vec<String> {
+fn mismatches(cases: &'static [Case], name: &str, variants: u64) -> Vec<String> {
     let (next, (sender, outcomes)) = (Arc::new(AtomicUsize::new(0)), mpsc::channel());
     for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
         let device = Device::open(name).unwrap_or_else(|error| panic!("{error}"));
         let (next, sender) = (next.clone(), sender.clone());
         thread::spawn(move || {
-            while let Some(case) = CASES.get(next.fetch_add(1, Ordering::Relaxed)) {
+            while let Some(case) = cases.get(next.fetch_add(1, Ordering::Relaxed)) {
                 for variant in 0..variants {
                     _ = sender.send(((case.seed, variant), case.compare(&device, variant)));
                 }
@@ -52,7 +52,7 @@ fn mismatches(name: &str, variants: u64) -> Vec<String> {
             move |variant| (seed, variant)
         })
     };
-    let mut waiting = BTreeSet::from_iter(CASES.iter().flat_map(kernels));
+    let mut waiting = BTreeSet::from_iter(cases.iter().flat_map(kernels));
     let all = waiting.len();
     let (mut faults, mut lines) = (0, Vec::new());
     while let Ok((seed, outcome)) = outcomes.recv_timeout(PATIENCE) {
@@ -71,12 +71,18 @@ fn mismatches(name: &str, variants: u64) -> Vec<String> {
 }
 
 fn main() -> ExitCode {
-    let mut arguments = std::env::args().skip(1);
-    let Some(Ok(variants)) = arguments.next().map(|variants| variants.parse()) else {
-        eprintln!("usage: sortie-random VARIANTS DEVICE...");
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    let number = |index: usize| arguments.get(index)?.parse::<u64>().ok();
+    let (Some(from), Some(to), Some(variants)) = (number(0), number(1), number(2)) else {
+        eprintln!("usage: sortie-random FROM TO VARIANTS DEVICE...");
         return ExitCode::from(2);
     };
-    let lines = Vec::from_iter(arguments.flat_map(|name| mismatches(&name, variants)));
+    let position = |seed| CASES.partition_point(|case| case.seed < seed);
+    let cases = &CASES[position(from)..position(to.max(from))];
+    let lines = arguments[3..]
+        .iter()
+        .flat_map(|name| mismatches(cases, name, variants));
+    let lines = Vec::from_iter(lines);
     lines.iter().for_each(|line| println!("{line}"));
     ExitCode::from(u8::from(!lines.is_empty()))
 }
@@ -88,6 +94,6 @@ fn every_device_agrees_with_native_rust() {
         .map(|device| device.name().to_owned());
     for name in names.chain(["cpu:ir".into()]) {
         let variants = if name.starts_with("cpu") { 8 } else { 2 };
-        assert_eq!(mismatches(&name, variants), [""; 0]);
+        assert_eq!(mismatches(CASES, &name, variants), [""; 0]);
     }
 }
