@@ -15,6 +15,7 @@ mod hoist;
 mod import;
 mod induction;
 mod narrow;
+mod overlap;
 mod precondition;
 mod promote;
 mod prune;
@@ -52,10 +53,13 @@ pub fn optimise(kernel: &mut Kernel) {
 pub fn narrow(kernel: &mut Kernel) {
     transform(kernel, |graph, arrays| {
         improve(graph, arrays);
-        if version::version(graph) {
-            promote(graph);
-            prune(graph);
-            improve(graph, arrays);
+        for copy_loops in [version::version, overlap::overlap] {
+            if copy_loops(graph) {
+                promote(graph);
+                simplify(graph);
+                prune(graph);
+                improve(graph, arrays);
+            }
         }
         narrow::narrow(graph);
         simplify(graph);
