@@ -23,9 +23,12 @@ pub fn rows(family: Family) -> Vec<Row> {
     ];
     if family != Family::Cpu {
         let name = "edges, peer with 4 pixels a lane";
-        rows.push(Row::new(name, peer, &[1 << 24, 1 << 28], |bench, len| {
-            edges(bench, len, "edges_by_four", 4)
-        }));
+        rows.push(Row::new(
+            name,
+            peer,
+            &[1 << 20, 1 << 24, 1 << 28],
+            |bench, len| edges(bench, len, "edges_by_four", 4),
+        ));
     }
     rows
 }

@@ -15,7 +15,19 @@ const CHUNK: usize = 1 << 14;
 pub fn rows(family: Family) -> Vec<Row> {
     vec![
         Row::new("fill", twin(family), EVERY_SIZE, fill),
-        Row::new("copy", twin(family), EVERY_SIZE, copy),
+        Row::new(
+            "copy, as a chain",
+            twin(family),
+            EVERY_SIZE,
+            |bench, len| {
+                copy(bench, len, |out, input| {
+                    input.iter().copied().collect_into(out)
+                })
+            },
+        ),
+        Row::new("copy_from", twin(family), EVERY_SIZE, |bench, len| {
+            copy(bench, len, |out, input| out.copy_from(input))
+        }),
         Row::new("saxpy", twin(family), EVERY_SIZE, saxpy),
     ]
 }
@@ -40,13 +52,17 @@ fn fill(bench: &Bench, len: usize) -> Result<Race> {
     )
 }
 
-fn copy(bench: &Bench, len: usize) -> Result<Race> {
+fn copy(
+    bench: &Bench,
+    len: usize,
+    ours: fn(&mut Buffer<u32>, &Buffer<u32>) -> sortie::Result<()>,
+) -> Result<Race> {
     let host = table(len, |i| random(i) as u32);
     let input = bench.device.upload(&host)?;
     duel(
         bench,
         vec![0; len],
-        |out| input.iter().copied().collect_into(out),
+        |out| ours(out, &input),
         |out| {
             let chunks = out.par_chunks_mut(CHUNK).zip(host.par_chunks(CHUNK));
             chunks.for_each(|(out, input)| out.copy_from_slice(input));

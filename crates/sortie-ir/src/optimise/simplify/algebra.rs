@@ -5,7 +5,7 @@
 
 use super::Simplifier;
 use crate::Binary::{self, *};
-use crate::optimise::range::is_tracked;
+use crate::optimise::range::{Range, is_tracked};
 use crate::{Op, Scalar, Type, Unary, Value, eval};
 
 impl Simplifier<'_, '_> {
@@ -205,6 +205,16 @@ impl Simplifier<'_, '_> {
                 self.not(opposite)
             }
             (SubOverflows, _) if !ty.is_signed() => self.binary(Lt, a, b),
+            (AddOverflows | MulOverflows, _) if !ty.is_signed() => {
+                let (most, number) = (Range::full(ty).high, number?);
+                let room = if op == AddOverflows {
+                    most - number
+                } else {
+                    most.checked_div(number)?
+                };
+                let room = self.integer(ty, room);
+                self.binary(Lt, room, a)
+            }
             (Eq, _) if ty == Type::Bool && number? == 1 => a,
             (Eq, _) if ty == Type::Bool => self.not(a),
             (Eq | Lt, Some(Op::Select(condition, yes, no)))
