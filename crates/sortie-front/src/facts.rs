@@ -68,7 +68,8 @@ pub enum Constant {
 /// A type whose constants a kernel can use.
 #[diagnostic::on_unimplemented(
     message = "a constant of type `{Self}` cannot be used in a kernel",
-    note = "if the type is yours, mark it `#[device]`"
+    note = "if the type is yours, mark it `#[device]`",
+    note = "in generic code, name the type's arguments, as in `Complex::<T>::ONE`"
 )]
 pub trait AsConstant {
     /// This value, taken apart.

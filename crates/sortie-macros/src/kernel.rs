@@ -69,17 +69,21 @@ pub fn expand(mut closure: ExprClosure) -> TokenStream {
         let method = Ident::new(method, span);
         quote_spanned!(span=> (&#place).#method())
     }));
+    let values = match captures.is_empty() {
+        true => values,
+        false => quote!({
+            #[allow(unused_imports, clippy::wildcard_imports)]
+            use ::sortie::__private::captures::*;
+            #values
+        }),
+    };
     BoundPrints.visit_expr_mut(&mut closure.body);
     let (output, body) = (&closure.output, &closure.body);
     quote! {
         ::sortie::__private::kernel(
             ::core::marker::PhantomData,
             &[#(#written),*],
-            {
-                #[allow(unused_imports, clippy::wildcard_imports)]
-                use ::sortie::__private::captures::*;
-                #values
-            },
+            #values,
             |#names| {
                 #[inline(always)]
                 move |#params: (#(#types,)*)| #output #body

@@ -51,4 +51,6 @@ mod manual {
     struct Devices;
     #[doc = include_str!("../../../docs/foreign.md")]
     struct Foreign;
+    #[doc = include_str!("../../../docs/language.md")]
+    struct Language;
 }

@@ -52,3 +52,17 @@ impl Corner {
 
 #[device]
 trait Add {} //~ Add => rename it
+
+#[device]
+struct Cube<const N: usize>;
+
+impl<const N: usize> Cube<N> {
+    fn area(&self) -> u32 {
+        1
+    }
+}
+
+#[device]
+impl<const N: usize> Area for Cube<N> {
+    fn area(&self) -> u32 { 0 } //~ area => has its own `area`
+}

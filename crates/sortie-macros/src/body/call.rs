@@ -79,7 +79,7 @@ impl Body<'_> {
             let position = positions.next().unwrap_or_default();
             let arity = names::function_argument(&call.method, position, call.args.len());
             match (bare(arg), arity) {
-                (Expr::Path(path), Some(arity)) if is_constructor(path) => {
+                (Expr::Path(path), Some(arity)) if is_constructor(path, &call.method) => {
                     this.constructor(path, arity)
                 }
                 _ => this.expr(arg),
@@ -97,8 +97,13 @@ impl Body<'_> {
     }
 }
 
-fn is_constructor(path: &ExprPath) -> bool {
+/// Whether the last argument of a method is a tuple struct or variant, and not a unit variant.
+fn is_constructor(path: &ExprPath, method: &syn::Ident) -> bool {
     names::case(names::last(&path.path)) == Case::Camel
+        && names::among(
+            method,
+            "map map_err map_or map_or_else min_by_key max_by_key",
+        )
 }
 
 /// The body has no slots, but is still checked, for the type of its value.

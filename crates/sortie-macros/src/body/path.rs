@@ -42,11 +42,8 @@ impl Body<'_> {
     /// one that a device can hold. Its shadow is called instead.
     fn is_generic(&self, path: &ExprPath) -> bool {
         let owner = names::qualifier(&path.path);
-        let variant = owner.is_some_and(|owner| owner == "Self")
-            && !self.context.in_trait
-            && names::last(&path.path).to_string().len() == 1;
         let associated = path.qself.is_some() || owner.is_some_and(|owner| owner != "LayoutOf");
-        associated && !variant && self.context.is_generic(path)
+        associated && self.context.is_generic(path)
     }
 
     /// The name of the type that a path's last segment belongs to, if it has a plain one.

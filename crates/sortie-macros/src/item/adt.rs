@@ -7,8 +7,8 @@ use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{Data, DeriveInput, Fields, Generics, Ident, ItemType, Member, Type, parse_quote};
 
-use super::{Mode, Unsupported, derive, hiding};
-use crate::names;
+use super::{Context, Mode, Unsupported, derive, function, hiding};
+use crate::names::{self, Case};
 use crate::source::{self, hidden};
 
 /// A struct, an enum or a tuple.
@@ -124,10 +124,10 @@ pub fn expand(item: DeriveInput, mode: Mode) -> TokenStream {
         let derived = derived.filter(|name| derives(name));
         let methods = derived.flat_map(|by| hiding::provided(&Ident::new(by, name.span())));
         let hiding = hiding::check(&item.generics, ty, methods.collect());
-        let mark = hiding::mark();
+        let (mark, getters) = (hiding::mark(), getters(&item, ty));
         quote! {
             #hiding
-            impl #generics #ty #clause { #mark }
+            impl #generics #ty #clause { #mark #getters }
             impl #generics __s::DeviceTypesCannotImplementDrop for #ty #clause {}
             impl #generics __s::DeviceTypesCannotImplementDeref for #ty #clause {}
         }
@@ -139,6 +139,25 @@ pub fn expand(item: DeriveInput, mode: Mode) -> TokenStream {
         #impls #mirrors #forbidden
     });
     quote!(#native #errors #impls)
+}
+
+/// A unit variant in capitals looks like a constant, which generic code gets by a call.
+fn getters(item: &DeriveInput, ty: &Type) -> TokenStream {
+    let Data::Enum(data) = &item.data else {
+        return quote!();
+    };
+    let context = Context::inside(Mode::Std, &item.generics, Some(ty));
+    let variants = data.variants.iter().filter(|variant| {
+        variant.fields.is_empty() && names::case(&variant.ident) == Case::Capitals
+    });
+    let getters = variants.filter(|_| context.is_generic(ty)).map(|variant| {
+        let name = &variant.ident;
+        let real = function::getter(name, &parse_quote!(Self));
+        let body = function::body(&context, &[], &real, &parse_quote!({ Self::#name {} }));
+        let signature = function::signature(&real);
+        quote!(#[doc(hidden)] pub #signature #body)
+    });
+    getters.collect()
 }
 
 /// `type Name<A, B> = (A, B);` stands for tuples of that length.

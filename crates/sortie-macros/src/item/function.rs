@@ -160,17 +160,29 @@ pub fn body(outer: &Context, attrs: &[Attribute], real: &Signature, block: &Bloc
     }}
 }
 
-/// An associated constant as a function, for generic code to call.
-pub fn getter(name: &Ident, ty: &Type) -> Signature {
-    struct Static;
+/// A type with `'static` for each lifetime that is left out, and if `all`, for the others too.
+pub fn with_static_lifetimes(ty: &Type, all: bool) -> Type {
+    struct Static(bool);
     impl VisitMut for Static {
         fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
             reference.lifetime.get_or_insert(parse_quote!('static));
             visit_mut::visit_type_reference_mut(self, reference);
         }
+
+        fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+            if self.0 || lifetime.ident == "_" {
+                *lifetime = parse_quote!('static);
+            }
+        }
     }
     let mut ty = ty.clone();
-    Static.visit_type_mut(&mut ty);
+    Static(all).visit_type_mut(&mut ty);
+    ty
+}
+
+/// An associated constant as a function, for generic code to call.
+pub fn getter(name: &Ident, ty: &Type) -> Signature {
+    let ty = with_static_lifetimes(ty, false);
     parse_quote!(fn #name() -> #ty)
 }
 

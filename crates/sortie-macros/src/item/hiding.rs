@@ -2,9 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::visit_mut::VisitMut;
-use syn::{Generics, Ident, Lifetime, Type, parse_quote};
+use syn::{ConstParam, Generics, Ident, Type};
 
+use super::function;
 use crate::names;
 use crate::source::{self, generated};
 
@@ -30,21 +30,25 @@ pub fn mark() -> TokenStream {
     )
 }
 
-/// Checks these methods of a type, unless that is generic.
+/// Checks these methods of a type, unless that has a type parameter.
 ///
 /// In a module with no other trait in scope, a name leads to an inherent method, which has no
 /// size, or else to a fallback, which has one.
 pub fn check(generics: &Generics, ty: &Type, mut methods: Vec<Ident>) -> TokenStream {
-    let generic = generics.params.len() > generics.lifetimes().count();
-    let is_path = matches!(ty, Type::Path(_) | Type::Group(_));
     let primitive = names::plain(ty).is_some_and(|name| names::is_primitive(&name));
-    if generic || !is_path || primitive || methods.is_empty() {
+    if generics.type_params().next().is_some() || primitive || methods.is_empty() {
         return quote!();
     }
+    let constants =
+        generics.const_params().map(|ConstParam { ident, ty, .. }| {
+            match names::plain(ty).is_some_and(|ty| ty == "bool") {
+                true => quote!(const #ident: bool = true;),
+                false => quote!(const #ident: #ty = 1_u8 as _;),
+            }
+        });
     methods.sort();
     methods.dedup();
-    let mut ty = ty.clone();
-    Static.visit_type_mut(&mut ty);
+    let ty = function::with_static_lifetimes(ty, true);
     let shadows = Vec::from_iter(methods.iter().map(names::shadow));
     let checks = methods.iter().zip(&shadows).map(|(method, shadow)| {
         let why = format!(
@@ -62,6 +66,7 @@ pub fn check(generics: &Generics, ty: &Type, mut methods: Vec<Ident>) -> TokenSt
     quote! {
         #allow
         const _: () = {
+            #(#constants)*
             impl __hiding::Alias for () {
                 type Is = #ty;
             }
@@ -85,13 +90,5 @@ pub fn check(generics: &Generics, ty: &Type, mut methods: Vec<Ident>) -> TokenSt
                 #(#checks)*
             }
         };
-    }
-}
-
-struct Static;
-
-impl VisitMut for Static {
-    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-        *lifetime = parse_quote!('static);
     }
 }

@@ -31,7 +31,6 @@ pub enum Mode {
 #[derive(Clone)]
 pub struct Context {
     pub mode: Mode,
-    pub in_trait: bool,
     /// What `Self` stands for, if that is one name.
     pub self_name: Option<Ident>,
     /// The type parameters in scope, and `Self` if it depends on one.
@@ -42,7 +41,6 @@ impl Context {
     pub fn new(mode: Mode) -> Self {
         Self {
             mode,
-            in_trait: false,
             self_name: None,
             generics: Vec::new(),
         }
@@ -59,7 +57,6 @@ impl Context {
     /// The context inside an `impl` of a type, or else inside a trait.
     fn inside(mode: Mode, generics: &Generics, self_ty: Option<&Type>) -> Self {
         let mut inner = Self::new(mode).with(generics);
-        inner.in_trait = self_ty.is_none();
         inner.self_name = self_ty.and_then(names::plain);
         if self_ty.is_none_or(|ty| inner.is_generic(ty)) {
             inner.generics.push(source::hidden("Self"));
@@ -123,6 +120,10 @@ pub fn inner(item: &Item) -> TokenStream {
         .any(|attr| names::last(attr.path()) == "device")
     {
         return item.into_token_stream();
+    }
+    // Rustc expands an attribute only if `#[cfg]` leaves its item in.
+    if source::named(attrs, "cfg").next().is_some() {
+        return quote!(#[::sortie::device] #item);
     }
     expand(item, Mode::User)
 }

@@ -73,8 +73,12 @@ pub fn expand(mut item: ItemTrait, mode: Mode, keep_dyn: bool) -> TokenStream {
                 }
             }
             TraitItem::Const(constant) => {
-                if !take_native(&mut constant.attrs) {
-                    let (ident, ty) = (&constant.ident, &constant.ty);
+                let (is_native, ident, ty) = (
+                    take_native(&mut constant.attrs),
+                    &constant.ident,
+                    &constant.ty,
+                );
+                if !is_native {
                     let path = quote!(<Self as #name #arguments>::#ident);
                     let body = constant.default.as_ref();
                     let body = body.map(|(_, e)| function::getter_body(&context, path, ty, e));

@@ -95,7 +95,11 @@ fn prints_are_bounded() {
         let text = rerun(&[]);
         let count = |wanted: &str| text.matches(wanted).count();
         assert_eq!(count("item 2 has  0.5\n"), devices().len());
-        assert!((1000..100_000).contains(&count("flood")), "{}", count("flood"));
+        assert!(
+            (1000..100_000).contains(&count("flood")),
+            "{}",
+            count("flood")
+        );
         return;
     }
     for device in devices() {

@@ -99,6 +99,23 @@ mod shapes {
         Y,
     }
 
+    #[cfg(any())]
+    pub struct Absent(Missing);
+
+    pub enum Side<T> {
+        L(T),
+        N,
+    }
+
+    impl<T> Side<T> {
+        pub fn filter(self, axis: Axis) -> Self {
+            match (self, axis) {
+                (Self::N, _) | (_, Axis::Y) => Self::N,
+                (kept, _) => kept,
+            }
+        }
+    }
+
     pub fn swap(a: &mut u32, b: &mut u32) {
         (*a, *b) = (*b + UNIT, *a);
     }
@@ -106,7 +123,7 @@ mod shapes {
 
 #[test]
 fn items_of_a_marked_module() {
-    use shapes::{Area, Axis, Point, swap};
+    use shapes::{Area, Axis, Point, Side, swap};
 
     // The tests depend on a crate of this name.
     #[device]
@@ -124,6 +141,7 @@ fn items_of_a_marked_module() {
         let along = match (point, [Axis::X, Axis::Y][N as usize % 5 / 3]) {
             (Point::X, Axis::X) => 1,
             (_, Axis::Y) => 2,
+            _ if let Side::L(4..) = Side::L(a).filter(Axis::X) => 4,
             _ => 3,
         };
         [a, b, along, point.area(), Area::area(&point), rayon(&point)]
