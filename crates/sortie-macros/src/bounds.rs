@@ -1,7 +1,7 @@
 //! Adds to each bound on one of std's traits a bound on its mirror.
 
 use proc_macro2::TokenStream;
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
@@ -90,5 +90,5 @@ pub fn mirrored_predicates(generics: &Generics) -> Vec<WherePredicate> {
 /// `#[device(bounds)]`.
 pub fn expand(mut item: Item) -> TokenStream {
     AddMirrors.visit_item_mut(&mut item);
-    item.into_token_stream()
+    quote!(#[allow(clippy::implied_bounds_in_impls)] #item)
 }

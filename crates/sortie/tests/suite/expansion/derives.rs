@@ -61,8 +61,10 @@ fn task(n: u32) -> Task<'static> {
     }
 }
 
+type Relations = (Option<Ordering>, [bool; 6]);
+
 #[device]
-fn relations<T: PartialOrd + Clone>(a: &T, b: &T) -> (Option<Ordering>, [bool; 6]) {
+fn relations<T: PartialOrd + Clone>(a: &T, b: &T) -> Relations {
     (
         a.partial_cmp(b),
         [a.clone() == *b, a != b, a < b, a <= b, a > b, a >= b],
@@ -72,7 +74,7 @@ fn relations<T: PartialOrd + Clone>(a: &T, b: &T) -> (Option<Ordering>, [bool; 6
 #[test]
 fn comparisons_defaults_and_clones() {
     #[device]
-    fn all(n: u32) -> ([(Option<Ordering>, [bool; 6]); 2], Ordering, i8) {
+    fn all(n: u32) -> ([Relations; 2], Ordering, i8) {
         let (a, b) = (task(n), task(n / 8));
         let both = [relations(&reading(n), &reading(n / 8)), relations(&a, &b)];
         (both, a.cmp(&b), a.max(b).priority as i8)

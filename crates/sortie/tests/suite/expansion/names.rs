@@ -246,7 +246,7 @@ refused! {
     an_unmarked_clone: kernel!(|i| Clone::clone(&Counted(i)).0) => "Clone";
     two_functions_in_one_variable: kernel!(|i| {
         fn choose(i: usize) -> usize {
-            let function = if i % 2 == 0 { double } else { usize::isqrt };
+            let function = if i < 2 { double } else { usize::isqrt };
             function(i)
         }
         choose(i)

@@ -177,10 +177,11 @@ impl<'a> Machine<'a> {
                 self.stack.push(value)?;
             }
             Store => [*self.register()?] = self.stack.pop()?,
-            JumpIfPositive => match (self.fetch()?, self.stack.pop()?) {
-                (target, [1..=i32::MAX]) => self.pc = target as usize,
-                (_, [_]) => {}
-            },
+            JumpIfPositive => {
+                if let (target, [1..=i32::MAX]) = (self.fetch()?, self.stack.pop()?) {
+                    self.pc = target as usize;
+                }
+            }
         }
         Ok(None)
     }
