@@ -10,8 +10,8 @@ use crate::rust::vector::Vec3;
 use anyhow::Result;
 use sortie::prelude::*;
 use sortie_bench::inputs::{fraction, random, table};
-use sortie_bench::timing::Race;
-use sortie_bench::{Bench, Family, Row};
+use sortie_bench::timing::{Race, seconds};
+use sortie_bench::{Bench, Family, Row, check};
 use std::array;
 
 pub fn rows(family: Family) -> Vec<Row> {
@@ -26,6 +26,7 @@ pub fn rows(family: Family) -> Vec<Row> {
         Row::new("SHA-256 nonce search", peer, sizes, nonces),
         Row::new("n-body", peer, bodies, nbody),
         Row::new("sparse product", peer, sizes, sparse),
+        Row::new("lowering 300 lines", "a budget of 50 ms", &[1], lowering),
     ]
 }
 
@@ -80,6 +81,22 @@ fn ray_tracer(bench: &Bench, len: usize) -> Result<Race> {
             ],
         },
     )
+}
+
+/// The first launch of the ray tracer and SHA-256 as one kernel, on the device that needs no driver.
+fn lowering(_: &Bench, len: usize) -> Result<Race> {
+    let (device, host) = (Device::open("cpu:ir")?, table(16, ball));
+    let (balls, sun) = (device.upload(&host)?, Vec3::new(0.0, 1.0, 0.0));
+    let mut hashes: Buffer<[u32; 8]> = device.zeros(len)?;
+    let ours = seconds(|| {
+        let items = device.range(0..len);
+        let items = items.map(kernel!(|x| digest(&pixel(&balls, sun, len, x, 0))));
+        items.collect_into(&mut hashes)?;
+        Ok(device.synchronize()?)
+    })?;
+    let expected = table(len, |x| digest(&pixel(&host, sun, len, x, 0)));
+    check(&hashes.to_vec()?, &expected)?;
+    Ok(Race { ours, theirs: 0.05 })
 }
 
 fn digests(bench: &Bench, len: usize) -> Result<Race> {

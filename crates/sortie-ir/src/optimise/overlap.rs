@@ -137,8 +137,14 @@ impl<'f> Study<'_, 'f> {
             && size <= LARGEST;
         let [_, body, ..] = *spine else { return None };
         let rest = Vec::from_iter(spine[1..].iter().map(|&block| &graph.blocks[block]));
-        let exits = &rest[..rest.len() - 1];
-        let in_line = |block: &usize| spine.contains(block) || graph.blocks[*block].is_fault();
+        let assumes = |block: &Block| block.exit.targets().any(|to| graph.blocks[to].is_never());
+        let is_exit = |block: &&Block| matches!(block.exit, Exit::Branch(..)) && !assumes(block);
+        let exits = Vec::from_iter(rest.iter().copied().filter(is_exit));
+        let certain = 1 + rest.iter().take_while(|block| assumes(block)).count();
+        let in_line = |&block: &usize| {
+            let side = &graph.blocks[block];
+            spine.contains(&block) || side.is_fault() || side.is_never()
+        };
         let straight = turning.blocks.iter().all(in_line)
             && matches!(header.exit, Exit::Branch(_, yes, _) if yes == body)
             && !rest.iter().any(|block| block.is_collective());
@@ -148,9 +154,10 @@ impl<'f> Study<'_, 'f> {
             Stmt::Let(value, op) => op.is_pure() && graph.ty(value).is_float() && !is_cheap(stmt),
             _ => false,
         };
-        let branches = !exits.is_empty() || rest[0].stmts.iter().any(is_slow);
+        let branches =
+            !exits.is_empty() || rest.iter().any(|block| block.stmts.iter().any(is_slow));
         let only_checks_data = exits.iter().all(|block| self.checks_data(block));
-        let early = (branches && only_checks_data).then(|| self.early([header, rest[0]], param));
+        let early = (branches && only_checks_data).then(|| self.early(&spine[..=certain], param));
         // With little else in a turn, counting it is a large share of its cost.
         let tiny = !exits.is_empty() && size <= TINY && turning.blocks.len() == spine.len();
         let early = early.flatten().or(tiny.then(Vec::new))?;
@@ -164,12 +171,15 @@ impl<'f> Study<'_, 'f> {
 
     /// The operations of these blocks that lead to loads which depend on the counter alone, unless
     /// there are no such loads or too many.
-    fn early(&self, blocks: [&Block; 2], counter: Value) -> Option<Vec<(Value, Op)>> {
+    fn early(&self, blocks: &[usize], counter: Value) -> Option<Vec<(Value, Op)>> {
         let (mut early, mut bytes) = (Vec::new(), 0);
         // What may go into an early index, and whether it changes from turn to turn. What comes of
         // a load may not, since it may need the turn's checks.
         let mut parts = FxHashMap::from_iter([(counter, true)]);
-        for (value, op) in blocks.into_iter().flat_map(Block::definitions) {
+        for (value, op) in blocks
+            .iter()
+            .flat_map(|&block| self.graph.blocks[block].definitions())
+        {
             let Some(op) = op else { continue };
             let (mut known, mut varies) = (true, false);
             op.for_each_operand(|operand| {

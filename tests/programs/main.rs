@@ -5,5 +5,4 @@
 //! SORTIE_SHARED=../shared SORTIE_DEVICE=opencl cargo test -p sortie-programs
 //! ```
 
-#[cfg(test)]
 include!(concat!(env!("OUT_DIR"), "/programs.rs"));
