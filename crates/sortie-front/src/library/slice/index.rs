@@ -7,7 +7,7 @@ use crate::device;
 
 /// Any kind of range of positions.
 #[device(std)]
-pub(super) trait Span: Sized {
+pub trait Span: Sized {
     /// Its ends as written, in a slice of this length, and whether the second is included.
     fn ends(self, len: usize) -> (usize, usize, bool);
 }
@@ -104,7 +104,7 @@ impl<T, S: Span + SliceIndex<[T], Output = [T]>> IndexMut<S> for [T] {
 
 /// A position or a range of them. `R` is a reference, of any kind, to what it selects.
 #[device(std)]
-pub(super) trait Selection: Sized {
+pub trait Selection: Sized {
     fn find_in<T, R>(self, slice: &[T]) -> Option<R>;
     fn take_from<T, R>(self, slice: &[T]) -> R;
 }
@@ -147,24 +147,5 @@ impl<S: Span> Selection for S {
             start,
             end.wrapping_add(closed as usize).wrapping_sub(start),
         )
-    }
-}
-
-#[device(std)]
-impl<T> [T] {
-    fn get<I: Selection + SliceIndex<[T]>>(&self, index: I) -> Option<&I::Output> {
-        index.find_in(self)
-    }
-    fn get_mut<I: Selection + SliceIndex<[T]>>(&mut self, index: I) -> Option<&mut I::Output> {
-        index.find_in(self)
-    }
-    unsafe fn get_unchecked<I: Selection + SliceIndex<[T]>>(&self, index: I) -> &I::Output {
-        index.take_from(self)
-    }
-    unsafe fn get_unchecked_mut<I: Selection + SliceIndex<[T]>>(
-        &mut self,
-        index: I,
-    ) -> &mut I::Output {
-        index.take_from(self)
     }
 }

@@ -1,6 +1,7 @@
 //! Slices.
 
 mod change;
+mod get;
 mod index;
 mod iter;
 mod runs;
@@ -9,5 +10,5 @@ mod sort;
 mod split;
 
 pub mod shadows {
-    pub use super::{change::*, index::*, iter::*, runs::*, search::*, sort::*, split::*};
+    pub use super::{change::*, get::*, iter::*, runs::*, search::*, sort::*, split::*};
 }
