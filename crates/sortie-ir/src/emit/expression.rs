@@ -145,7 +145,7 @@ impl Printer<'_> {
             Binary::Xor => logic("^"),
             Binary::Eq => logic("=="),
             Binary::Ne => logic("!="),
-            Binary::Lt => order("<"),
+            Binary::Lt => self.beyond_zero(a, b).unwrap_or_else(|| order("<")),
             Binary::Le => order("<="),
             Binary::Div if ty.is_float() => infix("/"),
             Binary::Rem if ty.is_float() => self.call("fmod", &[a, b]),
@@ -166,6 +166,22 @@ impl Printer<'_> {
                 self.overflows(op, a, b)
             }
         }
+    }
+
+    /// `a < b` where one is a float zero, put without the zero. NVIDIA's compiler takes
+    /// `x < 0 ? x : 0` for a minimum, which keeps the sign of `-0.0`.
+    fn beyond_zero(&self, a: Value, b: Value) -> Option<String> {
+        let ty = self.kernel.ty(a);
+        if !ty.is_float() || self.dialect == Dialect::OpenCl || self.kernel.fast_math {
+            return None;
+        }
+        let sign = 1 << (ty.bits() - 1);
+        let is_zero = |value| (self.kernel.constant(value)).is_some_and(|c| c.bits() & !sign == 0);
+        let least = |sign| literal(Scalar::new(ty, sign | 1));
+        if is_zero(b) {
+            return Some(format!("{} <= {}", self.value(a), least(sign)));
+        }
+        is_zero(a).then(|| format!("{} <= {}", least(0), self.value(b)))
     }
 
     /// A divisor that C may divide by. The compiler drops the test where a check has made it.
