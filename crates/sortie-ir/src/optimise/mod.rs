@@ -69,6 +69,7 @@ pub fn narrow(kernel: &mut Kernel) {
             prune(graph);
         }
         hoist::hoist(graph);
+        hoist::sink(graph);
         checks::merge_checks(graph);
     });
 }

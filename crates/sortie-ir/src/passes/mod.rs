@@ -46,7 +46,7 @@ fn narrow_with_twins(kernel: &mut Kernel, target: &Target) -> Twins {
     let single = swift.as_ref().unwrap_or(kernel);
     let batch = batch::Batch::plan(single).map(|batch| {
         let mut twin = single.clone();
-        batch.interleave(&mut twin, spread::light_lanes(target));
+        batch.interleave(&mut twin, spread::item_lanes(target));
         (twin, batch)
     });
     narrow(kernel);

@@ -14,10 +14,8 @@ use crate::{
     Type, Value,
 };
 
-/// The lanes in a group of batches.
-const LIGHT_LANES: u32 = 256;
-/// The lanes in any other group. It holds its registers until its slowest lane ends, so it is small.
-const HEAVY_LANES: u32 = 128;
+/// The lanes in a group of items.
+const LANES: u32 = 256;
 
 /// How a launch is divided.
 pub(crate) struct Spread {
@@ -26,9 +24,9 @@ pub(crate) struct Spread {
     pub per_group: u32,
 }
 
-/// The lanes in a group of batches on a device.
-pub(super) fn light_lanes(target: &Target) -> u32 {
-    LIGHT_LANES.min(target.max_lanes)
+/// The lanes in a group of items on a device.
+pub(super) fn item_lanes(target: &Target) -> u32 {
+    LANES.min(target.max_lanes)
 }
 
 /// Makes a kernel one of groups. Afterwards [`Builtin::Lane`] and [`Builtin::Group`] are all that
@@ -41,8 +39,8 @@ pub(super) fn spread(
 ) -> Spread {
     let (lanes, each) = match (kernel.shape, &twins.batch) {
         (Shape::Groups { lanes }, _) => (lanes, None),
-        (_, Some((_, batch))) => (light_lanes(target), Some(batch.items)),
-        _ => (HEAVY_LANES.min(target.max_lanes), Some(1)),
+        (_, Some((_, batch))) => (item_lanes(target), Some(batch.items)),
+        _ => (item_lanes(target), Some(1)),
     };
     let mut take = |function: Function| std::mem::take(&mut kernel.functions[function.index()]);
     let mut swift = twins.swift.map(&mut take);

@@ -12,8 +12,8 @@ use super::{ALIGN, Backend, Dispatch, Download, Entry, Found, Place, Stream, Wor
 use crate::{Info, Kind, Result, raw};
 
 /// The bytes that a thread copies at a time, and the fewest that are worth a thread.
-const PIECE: usize = 2 << 20;
-const SHARE: usize = 4 << 20;
+const PIECE: usize = 128 << 10;
+const SHARE: usize = 256 << 10;
 
 /// `compiles` says whether programs become machine code where they can.
 pub(crate) fn found(name: &str, compiles: bool) -> Found {

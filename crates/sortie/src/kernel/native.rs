@@ -108,8 +108,9 @@ pub(crate) struct Pace(AtomicU32);
 
 /// The least work, in nanoseconds, that is worth waking a thread for.
 const THREAD_NANOS: f32 = 20_000.0;
-/// The work in a piece, where items are cheap and many.
-const PIECE_NANOS: f32 = 10_000.0;
+/// The least and the most work in a piece, where items are cheap and many. Shorter pieces queue
+/// for the counter and defeat the prefetcher; longer ones leave threads idle at the end.
+const PIECE_NANOS: [f32; 2] = [8_000.0, 60_000.0];
 
 /// A piece of a launch. The flag is set once any piece has panicked.
 pub(crate) type Work<'w> = dyn Fn(Range<usize>, &AtomicBool) + Sync + 'w;
@@ -192,8 +193,9 @@ pub(super) fn spread(len: usize, pace: &Pace, work: &Work) -> Option<(usize, Cau
         let worth = nanos.map_or(left, |nanos| (nanos * left as f32 / THREAD_NANOS) as usize);
         let threads = rayon::current_num_threads().min(worth).clamp(1, left);
         let balanced = left / (16 * threads);
-        let timed = nanos.map_or(left >> 12, |nanos| (PIECE_NANOS / nanos) as usize);
-        let step = rounded(balanced.min(timed.max(left >> 12)));
+        let [least, most] = PIECE_NANOS.map(|all| nanos.map_or(0, |each| (all / each) as usize));
+        let least = least.min(left / (2 * threads));
+        let step = rounded(balanced.min(most.max(left >> 12)).max(least));
         rayon::in_place_scope(|scope| {
             for _ in 1..threads {
                 scope.spawn(|_| _ = pieces.run_for(step, None));

@@ -1,4 +1,4 @@
-KERNEL(128) void sortie_example(
+KERNEL(256) void sortie_example(
     GLOBAL u8* RESTRICT m0,
     GLOBAL u8* RESTRICT m2,
     const IN_PLACE Block block) {
@@ -24,7 +24,7 @@ KERNEL(128) void sortie_example(
   const u64 v16 = GROUP;
   const u32 v17 = (u32)v16;
   const u32 v18 = v15 + v17;
-  const u32 v19 = v18 * 128u;
+  const u32 v19 = v18 * 256u;
   const u32 v20 = LANE;
   const u32 v21 = v19 + v20;
   const u32 v23 = AT(const PRIVATE, u32, m1, 0u);
@@ -34,7 +34,7 @@ KERNEL(128) void sortie_example(
     const u64 v7 = GROUP;
     const u32 v8 = (u32)v7;
     const u32 v9 = v6 + v8;
-    const u32 v11 = v9 * 128u;
+    const u32 v11 = v9 * 256u;
     const u32 v12 = LANE;
     const u32 v13 = v11 + v12;
     const u64 v14 = (u64)v13;
