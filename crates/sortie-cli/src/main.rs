@@ -3,6 +3,7 @@
 mod devices;
 mod run;
 mod source;
+mod sql;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
@@ -19,6 +20,8 @@ enum Command {
     Inspect(source::Options),
     /// Run a kernel of an OpenCL C, CUDA C or PTX file on NumPy files, and time it
     Run(run::Options),
+    /// Run SQL on an SQLite file, with its queries on a device
+    Sql(sql::Options),
     /// Print a script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         Command::Devices(options) => devices::list(&options, out),
         Command::Inspect(options) => source::inspect(&options, out),
         Command::Run(options) => run::run(&options, out),
+        Command::Sql(options) => sql::run(&options),
         Command::Completions { shell } => completions(shell, out),
     };
     let reader_left = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;

@@ -1,0 +1,582 @@
+//! Folds rows into slots, in one pass.
+//!
+//! Every accumulator starts at zero, and its result does not depend on the order of the rows: a
+//! sum of reals carries what its rounding has lost. So lanes can fold in registers, in memory of
+//! their own, in their group's or straight in the result, whichever the number of slots allows.
+
+use std::sync::atomic::AtomicU64;
+
+use sortie::build::{Builder, Var};
+use sortie::kernel::{Count, Scattered};
+use sortie::prelude::*;
+use sortie::{AtomicF64, Shared};
+
+use super::emit::{Emitter, Row};
+use super::launch::{Spread, for_share};
+use super::rules::{merge_sums, two_sum};
+use super::{Array, Node, Program, Rows, tabulate};
+use crate::Result;
+
+/// The most shared memory for a group's slots, and the most copies of them in it.
+const SHARED_BYTES: usize = 44 << 10;
+const MOST_COPIES: usize = 32;
+/// The words between two cores' tables, so that they share no cache line.
+const GAP: usize = 16;
+
+/// What to fold. Rows that are not to count give zero.
+#[derive(Clone)]
+pub(crate) enum Accumulator {
+    /// Wraps.
+    Add(Node),
+    /// Of unsigned numbers.
+    Max(Node),
+    Sum(Node),
+}
+
+const ADD: u32 = 0;
+const MAX: u32 = 1;
+const SUM: u32 = 2;
+
+/// An accumulator's value: a number, or the bits of a sum and of what it has lost.
+type Partial = (u64, u64);
+
+#[device]
+#[inline(always)]
+fn merge(kind: u32, a: Partial, b: Partial) -> Partial {
+    let reals = |partial: Partial| (f64::from_bits(partial.0), f64::from_bits(partial.1));
+    match kind {
+        ADD => (a.0.wrapping_add(b.0), 0),
+        MAX => (a.0.max(b.0), 0),
+        _ => {
+            let (sum, lost) = merge_sums(reals(a), reals(b));
+            (sum.to_bits(), lost.to_bits())
+        }
+    }
+}
+
+/// Folds into the result. A sum takes two of the reals, and anything else one of the integers.
+#[device]
+#[inline(always)]
+fn publish(kind: u32, integers: &[AtomicU64], reals: &[AtomicF64], at: usize, partial: Partial) {
+    if partial.0 | partial.1 == 0 {
+        return;
+    }
+    if kind == ADD {
+        integers[at].fetch_add(partial.0, Ordering::Relaxed);
+    } else if kind == MAX {
+        if integers[at].load(Ordering::Relaxed) < partial.0 {
+            integers[at].fetch_max(partial.0, Ordering::Relaxed);
+        }
+    } else {
+        let term = f64::from_bits(partial.0);
+        let lost = two_sum(reals[at].fetch_add(term, Ordering::Relaxed), term).1;
+        let lost = lost + f64::from_bits(partial.1);
+        if lost != 0.0 {
+            reals[at + 1].fetch_add(lost, Ordering::Relaxed);
+        }
+    }
+}
+
+/// Adds to a real in shared memory, and gives what it was.
+#[device]
+#[inline(always)]
+fn add_shared(cells: &Shared<u64>, at: usize, term: f64) -> f64 {
+    let mut old = cells.get(at);
+    while let Err(now) = cells.compare_exchange(at, old, (f64::from_bits(old) + term).to_bits()) {
+        old = now;
+    }
+    f64::from_bits(old)
+}
+
+/// One distinct accumulator.
+struct Cell {
+    kind: u32,
+    step: usize,
+    /// Whether all that one group folds fits in 32 bits.
+    is_narrow: bool,
+}
+
+impl Cell {
+    fn words(&self) -> usize {
+        if self.kind == SUM { 2 } else { 1 }
+    }
+}
+
+/// The position of a cell among those that are like it, and how many words those take.
+fn place<K: PartialEq>(cells: &[Cell], index: usize, like: impl Fn(&Cell) -> K) -> (usize, usize) {
+    let words = |some: &[Cell]| {
+        some.iter()
+            .filter(|cell| like(cell) == like(&cells[index]))
+            .map(Cell::words)
+            .sum()
+    };
+    (words(&cells[..index]), words(cells))
+}
+
+/// Where a group folds its rows.
+#[derive(Clone, Copy)]
+enum Home<'a> {
+    Registers,
+    /// Its own part of a buffer, if it has one lane.
+    Private(Var<Scattered<'a, u64>>, Var<usize>),
+    /// Shared memory, with some copies of each cell so that lanes meet less often.
+    Shared(Var<&'a Shared<u64>>, Var<&'a Shared<u32>>, usize),
+    Result,
+}
+
+struct Folder<'c, 'a> {
+    cells: &'c [Cell],
+    home: Home<'a>,
+    group: Var<Group>,
+    integers: Var<&'a [AtomicU64]>,
+    reals: Var<&'a [AtomicF64]>,
+    registers: Vec<Var<&'a mut Partial>>,
+}
+
+fn address(b: &mut Builder, slot: Var<usize>, (offset, words): (usize, usize)) -> Var<usize> {
+    let args = (slot, b.constant(words), b.constant(offset));
+    b.call(
+        args,
+        kernel!(|slot, words, offset| slot.wrapping_mul(words).wrapping_add(offset)),
+    )
+}
+
+impl<'a> Folder<'_, 'a> {
+    fn publish(&self, b: &mut Builder<'a>, index: usize, slot: Var<usize>, partial: Var<Partial>) {
+        let at = address(b, slot, place(self.cells, index, |cell| cell.kind == SUM));
+        let args = (
+            b.constant(self.cells[index].kind),
+            self.integers,
+            self.reals,
+            at,
+            partial,
+        );
+        b.call(
+            args,
+            kernel!(|kind, integers, reals, at, partial| publish(
+                kind, integers, reals, at, partial
+            )),
+        );
+    }
+
+    /// Folds one row. In registers, `counts` may say that it is to count for nothing.
+    fn fold(
+        &self,
+        b: &mut Builder<'a>,
+        row: &mut Row<'_, 'a>,
+        slot: usize,
+        counts: Option<Var<bool>>,
+    ) {
+        let slot = row.integer(b, slot);
+        let slot = b.call((slot,), kernel!(|slot| slot as usize));
+        for (index, cell) in self.cells.iter().enumerate() {
+            let (kind, mut bits) = (b.constant(cell.kind), row.bits(b, cell.step));
+            if let Some(counts) = counts {
+                bits = b.call(
+                    (bits, counts),
+                    kernel!(|bits, counts| bits & (counts as u64).wrapping_neg()),
+                );
+            }
+            match self.home {
+                Home::Registers => b.call(
+                    (kind, self.registers[index], bits),
+                    kernel!(|kind, held, bits| {
+                        *held = step(kind, *held, bits);
+                    }),
+                ),
+                Home::Private(words, start) => {
+                    let at = address(b, slot, place(self.cells, index, |_| ()));
+                    b.call(
+                        (kind, words, start, at, bits),
+                        // SAFETY: the group has one lane, and no other group uses this part.
+                        kernel!(|kind, words, start, at, bits| unsafe {
+                            let at = start.wrapping_add(at);
+                            let held = step(kind, private(kind, words, at), bits);
+                            *words.get_unchecked_mut(at) = held.0;
+                            if kind == SUM {
+                                *words.get_unchecked_mut(at.wrapping_add(1)) = held.1;
+                            }
+                        }),
+                    )
+                }
+                Home::Shared(wide, narrow, copies) => {
+                    let (at, copies) = (
+                        address(b, slot, place(self.cells, index, |cell| cell.is_narrow)),
+                        b.constant(copies),
+                    );
+                    let at = b.call(
+                        (at, copies, self.group),
+                        kernel!(|at, copies, group| {
+                            at.wrapping_mul(copies).wrapping_add(group.lane() % copies)
+                        }),
+                    );
+                    match cell.is_narrow {
+                        true => b.call(
+                            (kind, narrow, at, bits),
+                            kernel!(|kind, cells, at, bits| fold_narrow(
+                                kind,
+                                cells,
+                                at,
+                                bits as u32
+                            )),
+                        ),
+                        false => b.call(
+                            (kind, wide, at, copies, bits),
+                            kernel!(|kind, cells, at, copies, bits| fold_wide(
+                                kind, cells, at, copies, bits
+                            )),
+                        ),
+                    }
+                }
+                Home::Result => {
+                    let zero = b.constant(0);
+                    let partial = b.tuple((bits, zero));
+                    self.publish(b, index, slot, partial);
+                    continue;
+                }
+            };
+        }
+    }
+
+    /// What the group has folded for one cell of a slot.
+    fn partial(&self, b: &mut Builder<'a>, index: usize, slot: Var<usize>) -> Var<Partial> {
+        let (cell, kind) = (&self.cells[index], b.constant(self.cells[index].kind));
+        let (wide, narrow, copies) = match self.home {
+            Home::Shared(wide, narrow, copies) => (wide, narrow, b.constant(copies)),
+            Home::Private(words, start) => {
+                let at = address(b, slot, place(self.cells, index, |_| ()));
+                return b.call(
+                    (kind, words, start, at),
+                    // SAFETY: as for folding.
+                    kernel!(|kind, words, start, at| unsafe { private(kind, words, start + at) }),
+                );
+            }
+            _ => {
+                return b.call(
+                    (kind, self.registers[index], self.group),
+                    kernel!(|kind, held, group| { group.reduce(*held, |a, b| merge(kind, a, b)) }),
+                );
+            }
+        };
+        let at = address(b, slot, place(self.cells, index, |cell| cell.is_narrow));
+        match cell.is_narrow {
+            true => b.call(
+                (kind, narrow, at, copies),
+                kernel!(|kind, cells, at, copies| {
+                    let mut total = (0, 0);
+                    for copy in at * copies..(at + 1) * copies {
+                        total = merge(kind, total, (cells.get(copy) as i32 as u64, 0));
+                    }
+                    total
+                }),
+            ),
+            false => b.call(
+                (kind, wide, at, copies),
+                kernel!(|kind, cells, at, copies| {
+                    let mut total = (0, 0);
+                    for copy in at * copies..(at + 1) * copies {
+                        let lost = if kind == SUM {
+                            cells.get(copy + copies)
+                        } else {
+                            0
+                        };
+                        total = merge(kind, total, (cells.get(copy), lost));
+                    }
+                    total
+                }),
+            ),
+        }
+    }
+
+    /// Folds what the group has into the result.
+    fn finish(&self, b: &mut Builder<'a>, slots: usize) {
+        let (zero, cells) = (b.constant(0), 0..self.cells.len());
+        match self.home {
+            Home::Result => {}
+            Home::Registers => {
+                let totals = Vec::from_iter(cells.map(|index| self.partial(b, index, zero)));
+                let leads = b.call((self.group,), kernel!(|group| group.lane() == 0));
+                b.if_then(leads, |b| {
+                    totals
+                        .into_iter()
+                        .enumerate()
+                        .for_each(|(index, total)| self.publish(b, index, zero, total));
+                });
+            }
+            Home::Private(..) | Home::Shared(..) => {
+                let slots = b.capture(Count(slots));
+                b.call((self.group,), kernel!(|group| group.barrier()));
+                for_share(b, self.group, zero, slots, |b, slot| {
+                    for index in cells {
+                        let partial = self.partial(b, index, slot);
+                        self.publish(b, index, slot, partial);
+                    }
+                });
+            }
+        }
+    }
+}
+
+/// Folds in one row.
+#[device]
+#[inline(always)]
+fn step(kind: u32, held: Partial, bits: u64) -> Partial {
+    if kind != SUM {
+        return merge(kind, held, (bits, 0));
+    }
+    let (sum, lost) = two_sum(f64::from_bits(held.0), f64::from_bits(bits));
+    (sum.to_bits(), (f64::from_bits(held.1) + lost).to_bits())
+}
+
+/// # Safety
+///
+/// No other lane may use the cell, and an element must follow it.
+#[device]
+#[inline(always)]
+unsafe fn private(kind: u32, words: Scattered<u64>, at: usize) -> Partial {
+    // SAFETY: the caller's promise is the same.
+    unsafe {
+        (
+            words.get(at),
+            if kind == SUM {
+                words.get(at.wrapping_add(1))
+            } else {
+                0
+            },
+        )
+    }
+}
+
+#[device]
+#[inline(always)]
+fn fold_narrow(kind: u32, cells: &Shared<u32>, at: usize, number: u32) {
+    if kind == ADD {
+        cells.fetch_add(at, number);
+    } else if cells.get(at) < number {
+        cells.fetch_max(at, number);
+    }
+}
+
+#[device]
+#[inline(always)]
+fn fold_wide(kind: u32, cells: &Shared<u64>, at: usize, copies: usize, bits: u64) {
+    if kind == ADD {
+        cells.fetch_add(at, bits);
+    } else if kind == SUM {
+        let term = f64::from_bits(bits);
+        let lost = two_sum(add_shared(cells, at, term), term).1;
+        if lost != 0.0 {
+            add_shared(cells, at.wrapping_add(copies), lost);
+        }
+    } else if cells.get(at) < bits {
+        cells.fetch_max(at, bits);
+    }
+}
+
+/// Folds each of the rows into the one of `slots` that a formula gives. The results are formulas
+/// in the number of a slot.
+pub(crate) fn accumulate(
+    device: &Device,
+    rows: &Rows,
+    (slot, slots): (&Node, usize),
+    accumulators: &[Accumulator],
+) -> Result<Vec<Node>> {
+    let mut program = Program::default();
+    let (stages, slot) = (program.add_all(&rows.stages())?, program.add(slot)?);
+    let (mut cells, mut wanted) = (Vec::<Cell>::new(), Vec::new());
+    for accumulator in accumulators {
+        let (kind, node) = match accumulator {
+            Accumulator::Add(node) => (ADD, node),
+            Accumulator::Max(node) => (MAX, node),
+            Accumulator::Sum(node) => (SUM, node),
+        };
+        let step = program.add(node)?;
+        let known = cells
+            .iter()
+            .position(|cell| (cell.kind, cell.step) == (kind, step));
+        wanted.push((known.unwrap_or(cells.len()), node));
+        cells.extend(known.is_none().then_some(Cell {
+            kind,
+            step,
+            is_narrow: false,
+        }));
+    }
+    let results = Array::from(fold(
+        device,
+        &program,
+        rows.len,
+        &stages,
+        (slot, slots),
+        &mut cells,
+    )?);
+    let integers = slots * cells.iter().filter(|cell| cell.kind != SUM).count();
+    let (row, len) = (Node::row(), rows.len as i64);
+    let result = |(index, node): (usize, &Node)| {
+        let (kind, (offset, words)) = (
+            cells[index].kind,
+            place(&cells, index, |cell| cell.kind == SUM),
+        );
+        let word =
+            |first: usize| Node::read_bits(&results.part(first + offset, words, slots), &row);
+        let (least, greatest) = (node.range.0.min(0), node.range.1.max(0));
+        let range = match kind {
+            ADD => least.checked_mul(len).zip(greatest.checked_mul(len)),
+            MAX => (least == 0).then_some((0, greatest)),
+            _ => {
+                let sum = word(integers)
+                    .real_from_bits()
+                    .plus(&word(integers + 1).real_from_bits());
+                return sum.bounded(node.magnitude * (2 * len) as f64);
+            }
+        };
+        range.map_or_else(|| word(0), |range| word(0).within(range))
+    };
+    Ok(wanted.into_iter().map(result).collect())
+}
+
+/// Gives each slot's integers, and then each slot's reals.
+fn fold(
+    device: &Device,
+    program: &Program,
+    len: usize,
+    stages: &[usize],
+    (slot, slots): (usize, usize),
+    cells: &mut [Cell],
+) -> Result<Buffer<u64>> {
+    let has_lanes = device.group_lanes(256) > 1;
+    let fours = has_lanes && program.suits_fours(len);
+    let for_each_unit = if has_lanes {
+        8
+    } else if slots < 1 << 12 {
+        4
+    } else {
+        1
+    };
+    let spread = Spread::new(
+        device,
+        if fours { len.div_ceil(4) } else { len },
+        for_each_unit,
+    );
+    for cell in cells.iter_mut() {
+        let node = &program.steps[cell.step].0;
+        let times = if cell.kind == ADD {
+            4 * spread.each as u64
+        } else {
+            1
+        };
+        let fits = node.reach().saturating_mul(times) <= i32::MAX as u64;
+        cell.is_narrow = fits && (cell.kind == ADD || cell.kind == MAX && node.range.0 >= 0);
+    }
+    let words = |like: &dyn Fn(&Cell) -> bool| {
+        cells
+            .iter()
+            .filter(|cell| like(cell))
+            .map(Cell::words)
+            .sum::<usize>()
+    };
+    let (all, narrow, integers) = (
+        words(&|_| true),
+        words(&|cell| cell.is_narrow),
+        words(&|cell| cell.kind != SUM),
+    );
+    // The size of shared memory is compiled in, so it is rounded up.
+    let room = slots.next_multiple_of((slots.next_power_of_two() / 4).max(1));
+    let shared_bytes = SHARED_BYTES.min(device.info().shared_bytes as usize / 8 * 7);
+    let copies = (shared_bytes / (room * (8 * all - 4 * narrow)).max(1)).min(MOST_COPIES);
+    // Slots of their own pay only while a group has more rows than that.
+    let pays = slots > 1 && slots * spread.groups <= len.max(1 << 12);
+    let own = slots * all + GAP;
+    let mut private = (pays && !has_lanes)
+        .then(|| device.zeros::<u64>(own * spread.groups))
+        .transpose()?;
+    let private = private.as_mut().map(Buffer::as_scattered);
+    let mut results = device.zeros::<u64>(slots * all)?;
+    let (mut integers, reals) = results.split_at_mut(slots * integers);
+    let mut reals = reals.cast::<f64>()?;
+    let (integers, reals) = (integers.as_atomic(), reals.as_atomic());
+    spread.launch(device, |b, group| {
+        let emitter = Emitter::new(b, program, len, fours);
+        let home = match private {
+            _ if slots == 1 => Home::Registers,
+            Some(words) => {
+                let own = Count(own);
+                Home::Private(
+                    b.capture(words),
+                    b.call((group,), kernel!(|group| group.index() * own)),
+                )
+            }
+            None if pays && copies > 0 => {
+                let copies = 1 << copies.ilog2();
+                let [wide, narrow] =
+                    [all - narrow, narrow].map(|words| b.constant((room * copies * words).max(1)));
+                let wide = b.call(
+                    (group, wide),
+                    kernel!(|group, len| group.shared::<u64>(len)),
+                );
+                let narrow = b.call(
+                    (group, narrow),
+                    kernel!(|group, len| group.shared::<u32>(len)),
+                );
+                Home::Shared(b.borrow(wide), b.borrow(narrow), copies)
+            }
+            None => Home::Result,
+        };
+        let zero = b.constant((0, 0));
+        let registers = cells
+            .iter()
+            .filter(|_| slots == 1)
+            .map(|_| b.variable(zero))
+            .collect();
+        let (integers, reals) = (b.capture(integers), b.capture(reals));
+        let folder = Folder {
+            cells,
+            home,
+            group,
+            integers,
+            reals,
+            registers,
+        };
+        let branchless = slots == 1 && program.is_streaming();
+        spread.for_items(b, group, |b, item| {
+            let rows = match fours {
+                true => Vec::from(
+                    emitter
+                        .four(b, item)
+                        .map(|(row, exists)| (row, Some(exists))),
+                ),
+                false => vec![(emitter.row(item), None)],
+            };
+            for (mut row, mut counts) in rows {
+                if let Some(&first) = stages.first() {
+                    let holds = row.flag(b, first);
+                    counts = Some(counts.map_or(holds, |exists| {
+                        b.call((exists, holds), kernel!(|a, b| a & b))
+                    }));
+                }
+                let rest = stages.get(1..).unwrap_or_default();
+                match counts.filter(|_| !branchless) {
+                    Some(counts) => drop(b.if_then(counts, |b| {
+                        row.guarded(b, rest, &mut |b, row| folder.fold(b, row, slot, None))
+                    })),
+                    None => folder.fold(b, &mut row, slot, counts),
+                }
+            }
+        });
+        folder.finish(b, slots);
+    })?;
+    Ok(results)
+}
+
+/// Whether there are any rows.
+pub(crate) fn any(device: &Device, rows: &Rows) -> Result<bool> {
+    if rows.len == 0 || rows.filters.is_empty() {
+        return Ok(rows.len > 0);
+    }
+    let found = accumulate(
+        device,
+        rows,
+        (&Node::fixed(0), 1),
+        &[Accumulator::Max(Node::fixed(1))],
+    )?;
+    Ok(tabulate(device, 1, &found)?.get(0)? == Some(1))
+}

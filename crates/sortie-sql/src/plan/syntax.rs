@@ -1,0 +1,114 @@
+//! Parses SQL that SQLite has already accepted.
+
+use std::fmt::Write;
+
+use sqlite3_parser::ast::{Cmd, Expr, Select, Stmt};
+use sqlite3_parser::dialect::TokenType;
+use sqlite3_parser::lexer::Scanner;
+use sqlite3_parser::lexer::sql::{Parser, Tokenizer};
+use sqlite3_parser::{Bump, FallibleIterator};
+
+use crate::Result;
+use crate::error::decline;
+
+/// Whether a statement that does not write is a `SELECT`.
+pub(crate) fn is_query(sql: &str) -> bool {
+    use TokenType::{TK_SELECT, TK_SEMI, TK_VALUES, TK_WITH};
+    let mut scanner = Scanner::new(Tokenizer::new());
+    let mut tokens = std::iter::from_fn(|| Some(scanner.scan(sql.as_bytes()).ok()?.1?.1));
+    matches!(
+        tokens.find(|&token| token != TK_SEMI),
+        Some(TK_SELECT | TK_VALUES | TK_WITH)
+    )
+}
+
+/// The same text with each parameter as `?N`, since a tree does not tell their order.
+pub(super) fn number_parameters(sql: &str) -> String {
+    let (mut scanner, mut numbered) = (Scanner::new(Tokenizer::new()), String::new());
+    let (mut copied, mut highest, mut names) = (0, 0, Vec::new());
+    while let Ok((start, Some((_, token)), end)) = scanner.scan(sql.as_bytes()) {
+        if token != TokenType::TK_VARIABLE {
+            continue;
+        }
+        let name = &sql[start..end];
+        let known = match name.strip_prefix('?') {
+            Some(digits) => digits.parse().ok(),
+            None => names
+                .iter()
+                .find(|(known, _)| *known == name)
+                .map(|&(_, number)| number),
+        };
+        let number: usize = known.unwrap_or(highest + 1);
+        highest = highest.max(number);
+        names.extend((!name.starts_with('?')).then_some((name, number)));
+        let _ = write!(numbered, "{}?{number} ", &sql[copied..start]);
+        copied = end;
+    }
+    numbered + &sql[copied..]
+}
+
+/// The select of a query or of a `CREATE VIEW`, and the names that a view gives its columns.
+pub(super) fn parse<'t>(bump: &'t Bump, sql: &str) -> Result<(&'t Select<'t>, Vec<String>)> {
+    match Parser::new(bump, bump.alloc_str(sql).as_bytes()).next() {
+        Ok(Some(Cmd::Stmt(Stmt::Select(select)))) => Ok((select, Vec::new())),
+        Ok(Some(Cmd::Stmt(Stmt::CreateView {
+            select, columns, ..
+        }))) => {
+            let columns = columns.unwrap_or_default().iter();
+            Ok((
+                select,
+                columns.map(|column| name(column.col_name.0)).collect(),
+            ))
+        }
+        _ => decline("its syntax is not supported"),
+    }
+}
+
+/// A string or an identifier without its quotes.
+pub(super) fn unquoted(token: &str) -> String {
+    match token.as_bytes() {
+        [b'[', .., b']'] => token[1..token.len() - 1].into(),
+        [b'"' | b'\'' | b'`', .., _] => {
+            let quote = &token[..1];
+            token[1..token.len() - 1].replace(&quote.repeat(2), quote)
+        }
+        _ => token.into(),
+    }
+}
+
+/// An identifier in the form in which names are compared.
+pub(super) fn name(token: &str) -> String {
+    unquoted(token).to_ascii_lowercase()
+}
+
+/// An expression without the parentheses around it.
+pub(super) fn bare<'e, 't>(mut expr: &'e Expr<'t>) -> &'e Expr<'t> {
+    while let Expr::Parenthesized(list) = expr
+        && let [inner] = &list[..]
+    {
+        expr = inner;
+    }
+    expr
+}
+
+/// An expression without its `COLLATE`s, and the name in the outermost.
+pub(super) fn uncollated<'e, 't>(expr: &'e Expr<'t>) -> (&'e Expr<'t>, Option<String>) {
+    let (mut expr, mut collation) = (bare(expr), None);
+    while let Expr::Collate(inner, named) = expr {
+        collation.get_or_insert_with(|| name(named));
+        expr = bare(inner);
+    }
+    (expr, collation)
+}
+
+/// Whether some text holds only spaces, comments and semicolons.
+pub(crate) fn is_blank(sql: &str) -> bool {
+    let mut scanner = Scanner::new(Tokenizer::new());
+    loop {
+        match scanner.scan(sql.as_bytes()) {
+            Ok((_, Some((_, TokenType::TK_SEMI)), _)) => {}
+            Ok((_, None, _)) => return true,
+            _ => return false,
+        }
+    }
+}
