@@ -103,6 +103,9 @@ pub struct Program {
     pub can_print: bool,
     /// The 64-bit words of the status buffer that a launch's record takes.
     pub record_words: u32,
+    /// Set this to print CUDA C for compute capability 9 that may start before the kernel ahead of
+    /// it has ended, and waits for that itself.
+    pub starts_early: bool,
     pub(crate) dialect: Dialect,
     pub(crate) subgroup: u32,
     /// The function that records a fault.
@@ -169,6 +172,7 @@ impl Program {
             block_bytes: launch.block_bytes as usize,
             tables: launch.tables,
             precondition,
+            starts_early: false,
             dialect: target.dialect,
             subgroup,
             recorder: reports.recorder,

@@ -36,6 +36,7 @@ pub(crate) fn source(program: &Program) -> String {
         (_, false) => "#pragma OPENCL FP_CONTRACT OFF\n",
     };
     let [language, extras] = match program.dialect {
+        Dialect::Cuda if program.starts_early => [include_str!("cuda.h"), include_str!("early.h")],
         Dialect::Cuda => [include_str!("cuda.h"), ""],
         Dialect::OpenClPtx => [include_str!("opencl.h"), include_str!("ptx.h")],
         _ => [include_str!("opencl.h"), include_str!("portable.h")],
@@ -145,6 +146,9 @@ impl Printer<'_> {
             self.entry_parameters()
         ));
         self.depth = 1;
+        if self.program.starts_early {
+            self.line("take_turn();");
+        }
         self.declare_locals();
         self.depth = 0;
         self.outermost_body(&self.kernel.body);

@@ -7,6 +7,7 @@ mod failing;
 mod opencl;
 mod staging;
 pub(crate) mod threads;
+mod uncached;
 
 use std::any::Any;
 use std::ffi::CString;

@@ -9,7 +9,7 @@ use std::ptr::copy_nonoverlapping;
 use parking_lot::Mutex;
 
 use super::threads::{CORES, Pieces, team};
-use super::{Download, Place};
+use super::{Download, Place, uncached};
 use crate::Result;
 
 /// The size of a slot.
@@ -18,6 +18,9 @@ pub(super) const SLOT: usize = 2 << 20;
 const MAX_THREADS: usize = 12;
 /// The fewest bytes that are worth a thread and its slots.
 const SHARE: usize = 512 << 10;
+
+/// The size from which a download does not fit the host's caches.
+const CACHED: usize = 32 << 20;
 
 /// A driver's stream, as far as staging needs it. Any thread may use it.
 pub(super) trait Link: Sync {
@@ -100,7 +103,7 @@ impl<L: Link> Staging<L> {
                 link.wait(slot)?;
                 // SAFETY: the slot is idle and holds a piece; the caller vouches for the rest.
                 unsafe {
-                    copy_nonoverlapping((from + piece.start) as _, L::address(slot), piece.len());
+                    uncached::copy((from + piece.start) as _, L::address(slot), piece.len());
                     link.send(slot, to.add(piece.start), piece.len())?;
                 }
             }
@@ -138,6 +141,11 @@ impl<L: Link> Staging<L> {
             return unsafe { link.read(download) };
         }
         let (from, to) = (download.from, download.to as usize);
+        // A small result is better left in the cache, where its reader will want it.
+        let copy: unsafe fn(*const u8, *mut u8, usize) = match download.bytes < CACHED {
+            true => copy_nonoverlapping,
+            false => uncached::copy,
+        };
         self.share(download.bytes, &|pair, pieces| {
             let mut arriving: Option<(usize, Range<usize>)> = None;
             loop {
@@ -150,7 +158,7 @@ impl<L: Link> Staging<L> {
                     let (slot, to) = (pair.get(link, turn)?, (to + piece.start) as *mut u8);
                     link.wait(slot)?;
                     // SAFETY: the piece has arrived, and the caller vouches for `to`.
-                    unsafe { copy_nonoverlapping(L::address(slot), to, piece.len()) };
+                    unsafe { copy(L::address(slot), to, piece.len()) };
                 }
                 let Some(piece) = next else { return Ok(()) };
                 arriving = Some((pair.turn, piece));

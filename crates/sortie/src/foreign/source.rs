@@ -51,6 +51,8 @@ pub(crate) struct Prepared {
     pub text: String,
     /// Whether every included file is known. If not, the text never repeats.
     pub repeatable: bool,
+    /// The lines ahead of the user's first.
+    pub heading: usize,
 }
 
 impl Source {
@@ -142,7 +144,12 @@ impl Source {
         // A driver's own cache may look at nothing but this text.
         _ = writeln!(text, "#define SORTIE_INCLUDES {:x}", scan.hash.digest128());
         let repeatable = scan.complete;
-        Ok(Prepared { text, repeatable })
+        let heading = self.defines.len() + 1;
+        Ok(Prepared {
+            text,
+            repeatable,
+            heading,
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Graphs, and the timeline of `SORTIE_PROFILE`.
 
-use sortie::Result;
 use sortie::prelude::*;
+use sortie::{Kind, Result};
 
 use crate::hand_built::{Step, Twist, assert_fault};
 use crate::{devices, foreign, is_rerun, on_each_device, rerun};
@@ -98,4 +98,33 @@ fn a_profile_holds_launches_copies_and_compiles() -> Result<()> {
         assert!(launch["ts"].as_f64() > Some(0.0), "{launch}");
     }
     Ok(())
+}
+
+#[test]
+fn each_kernel_in_a_replay_sees_all_that_the_last_one_wrote() {
+    const LEN: usize = 20_000;
+    on_each_device(|device| {
+        let rounds = if device.info().kind == Kind::Cpu {
+            1
+        } else {
+            200
+        };
+        let step = Step::new(device, Twist::None)?;
+        let mut expected = Vec::from_iter(0..LEN as u32);
+        let (mut a, mut b) = (device.upload(&expected)?, device.zeros(LEN)?);
+        let mut graph = device.graph();
+        // Each turn rotates the elements, so that they move from group to group.
+        let mut turn = || {
+            step.run(b.slice_mut(..LEN - 7001), a.slice(7001..), 1)?;
+            step.run(b.slice_mut(LEN - 7001..), a.slice(..7001), 1)?;
+            step.run(&mut a, &b, 2)
+        };
+        for _ in 0..rounds {
+            graph.run(|| (0..10).try_for_each(|_| turn()))?;
+        }
+        expected.rotate_left(7001 * 10 * rounds % LEN);
+        expected.iter_mut().for_each(|x| *x += 30 * rounds as u32);
+        assert!(a.to_vec()? == expected);
+        Ok(())
+    });
 }

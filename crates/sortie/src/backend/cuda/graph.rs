@@ -12,6 +12,14 @@ use super::stream::Handle;
 use crate::Result;
 use crate::backend::Recorder;
 
+/// An edge that lets a kernel start once the one before it says so, or ends.
+const EARLY: sys::CUgraphEdgeData = sys::CUgraphEdgeData {
+    from_port: sys::CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC as u8,
+    to_port: 0,
+    type_: sys::CUgraphDependencyType::CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC as u8,
+    reserved: [0; 5],
+};
+
 pub(super) struct CudaRecorder {
     handle: Handle,
     steps: Vec<Step>,
@@ -57,6 +65,8 @@ impl CudaRecorder {
 }
 
 impl Sink for CudaRecorder {
+    const GRAPH: bool = true;
+
     unsafe fn take(&mut self, step: Step) -> Result<()> {
         self.steps.push(step);
         Ok(())
@@ -108,7 +118,12 @@ impl Graph {
         // SAFETY: a context is bound, and each handle is made before it is used.
         unsafe {
             call!(cuGraphCreate(&mut this.graph, 0))?;
-            steps.iter().try_for_each(|step| this.append(step))?;
+            let mut follows_launch = false;
+            for step in steps {
+                let early = matches!(step, Step::Launch(launch) if launch.starts_early);
+                this.append(step, early && follows_launch)?;
+                follows_launch = matches!(step, Step::Launch(_));
+            }
             call!(cuGraphInstantiateWithFlags(
                 &mut this.executable,
                 this.graph,
@@ -118,11 +133,12 @@ impl Graph {
         Ok(this)
     }
 
-    unsafe fn append(&mut self, step: &Step) -> Result<()> {
+    unsafe fn append(&mut self, step: &Step, early: bool) -> Result<()> {
         let (mut node, graph, context) = (null_mut(), self.graph, self.context.0 as _);
         let (after, count) = self
             .nodes
             .last()
+            .filter(|_| !early)
             .map_or((null(), 0), |last| (&raw const *last, 1));
         // SAFETY: the graph and its last node are alive, and the driver copies each description.
         unsafe {
@@ -150,6 +166,9 @@ impl Graph {
                     ))
                 }
             }?;
+            if let Some(last) = self.nodes.last().filter(|_| early) {
+                call!(cuGraphAddDependencies_v2(graph, last, &node, &EARLY, 1))?;
+            }
         }
         self.nodes.push(node);
         Ok(())

@@ -14,6 +14,7 @@ mod dwarf;
 mod event;
 mod graph;
 mod import;
+mod kernel;
 mod module;
 mod nvrtc;
 mod ptx;
@@ -31,7 +32,6 @@ use super::{Backend, Entry, Found, Imported, Stream};
 use crate::foreign::{Language, Source};
 use crate::{Error, Info, Kind, Result};
 pub(crate) use import::signatures_without_device;
-use module::{Function, Module};
 use nvrtc::{NVRTC, Nvrtc};
 
 #[inline]
@@ -139,6 +139,7 @@ fn describe(ordinal: i32, version: (i32, i32), nvrtc: &'static Nvrtc) -> Result<
             nvrtc,
             architecture: architecture.clone(),
             capability: major * 10 + minor,
+            starts_early: major >= 9 && version >= (12, 3),
             shared_bytes: shared as u32,
         }))
     };
@@ -176,12 +177,15 @@ impl Context {
     }
 }
 
+#[derive(Clone)]
 struct Cuda {
     context: Context,
     nvrtc: &'static Nvrtc,
     /// NVRTC's option for this card.
     architecture: String,
     capability: i32,
+    /// Whether a kernel in a graph can start before the one ahead of it has ended.
+    starts_early: bool,
     shared_bytes: u32,
 }
 
@@ -204,11 +208,7 @@ impl Backend for Cuda {
     }
 
     fn load(&self, program: &Arc<Program>) -> Result<Entry> {
-        let load = |image: &[u8]| Module::load(self.context, &program.kernel.name, image);
-        let module = self.nvrtc.build(program, &self.architecture, load)?;
-        let function = Function::new(&module, &program.kernel.name)?;
-        function.allow_shared(program.dynamic_shared_bytes)?;
-        Ok(Box::new(function))
+        Ok(Box::new(kernel::Kernel::new(self, program)?))
     }
 
     fn stream(&'static self) -> Result<Box<dyn Stream>> {

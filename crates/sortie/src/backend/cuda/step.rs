@@ -6,8 +6,9 @@ use std::ptr::null_mut;
 use cudarc::driver::sys::{CUDA_KERNEL_NODE_PARAMS, CUdeviceptr, CUstream};
 use smallvec::SmallVec;
 
+use super::kernel::Kernel;
 use super::module::Function;
-use crate::backend::{Call, Dispatch, Entry, Place, Value, Work};
+use crate::backend::{Call, Dispatch, Place, Value, Work};
 use crate::foreign::Extent;
 use crate::{Error, Result};
 
@@ -29,6 +30,8 @@ pub(super) enum Step {
 #[derive(PartialEq)]
 pub(super) struct Launch {
     pub function: Function,
+    /// Whether the kernel itself waits for the one before it.
+    pub starts_early: bool,
     grid: [u32; 3],
     group: [u32; 3],
     shared_bytes: u32,
@@ -39,10 +42,10 @@ pub(super) struct Launch {
 
 impl Launch {
     #[inline]
-    fn new(entry: &Entry, grid: [u32; 3], group: [u32; 3], shared_bytes: u32) -> Self {
-        let function: &Function = entry.downcast_ref().expect("a CUDA kernel");
+    fn new(function: &Function, grid: [u32; 3], group: [u32; 3], shared_bytes: u32) -> Self {
         Self {
             function: function.clone(),
+            starts_early: false,
             grid,
             group,
             shared_bytes,
@@ -112,6 +115,9 @@ impl Step {
 
 /// Where steps go.
 pub(super) trait Sink {
+    /// Whether they become nodes of a graph.
+    const GRAPH: bool = false;
+
     /// Takes a step, whose memory must be valid.
     unsafe fn take(&mut self, step: Step) -> Result<()>;
 }
@@ -132,7 +138,12 @@ impl<S: Sink> Work for S {
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
         let (program, grid) = (dispatch.program, [dispatch.groups as u32, 1, 1]);
         let (group, shared) = ([program.lanes, 1, 1], program.dynamic_shared_bytes);
-        let mut launch = Launch::new(dispatch.entry, grid, group, shared);
+        let kernel: &Kernel = dispatch.entry.downcast_ref().expect("a CUDA kernel");
+        let early = S::GRAPH
+            .then(|| kernel.early(program, dispatch.groups))
+            .flatten();
+        let mut launch = Launch::new(early.unwrap_or(&kernel.function), grid, group, shared);
+        launch.starts_early = early.is_some();
         for place in dispatch.places {
             launch.push(&(place.address() as u64).to_ne_bytes());
         }
@@ -146,7 +157,7 @@ impl<S: Sink> Work for S {
     unsafe fn call(&mut self, call: &Call) -> Result<()> {
         let function: &Function = call.entry.downcast_ref().expect("a CUDA kernel");
         let (grid, group) = geometry(&call.extent, function.max_lanes)?;
-        let mut launch = Launch::new(call.entry, grid, group, call.extent.shared_bytes);
+        let mut launch = Launch::new(function, grid, group, call.extent.shared_bytes);
         for value in call.values {
             match value {
                 Value::Bytes(bytes) => launch.push(bytes),

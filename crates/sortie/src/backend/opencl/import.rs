@@ -310,6 +310,19 @@ impl<'a> Folder<'a> {
     }
 }
 
+/// NVIDIA's compiler ignores `#line`, so its log is put in terms of the user's file here.
+fn reline(log: &str, name: &str, heading: usize) -> String {
+    let mend = |line: &str| {
+        let (number, rest) = line.strip_prefix("<kernel>:")?.split_once(':')?;
+        let number = number.parse::<usize>().ok()?.checked_sub(heading)?;
+        Some(format!("{name}:{number}:{rest}"))
+    };
+    let lines = log
+        .lines()
+        .map(|line| mend(line).unwrap_or_else(|| line.into()));
+    Vec::from_iter(lines).join("\n")
+}
+
 pub(super) fn import(device: &OpenCl, source: &Source) -> Result<Vec<Imported>> {
     let prepared = source.prepare()?;
     let mut options = String::from("-cl-kernel-arg-info");
@@ -335,9 +348,10 @@ pub(super) fn import(device: &OpenCl, source: &Source) -> Result<Vec<Imported>> 
     CACHE.get(name, prepared.repeatable.then_some(&key), load, || {
         let built = Built::from_source(device, name, text, options).map_err(|mut error| {
             if let Error::Build { log, .. } = &mut error {
+                let relined = reline(log, name, prepared.heading);
                 *log = folders
                     .iter()
-                    .fold(std::mem::take(log), |log, folder| folder.rename(log));
+                    .fold(relined, |log, folder| folder.rename(log));
             }
             error
         })?;

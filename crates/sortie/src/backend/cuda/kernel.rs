@@ -1,0 +1,54 @@
+//! Sortie's own kernels, each of which may have a second form for graphs.
+//!
+//! Most of the time of a short kernel in a graph is the gap after the one before. From compute
+//! capability 9 a kernel can start during that one, and wait for it on the device.
+
+use std::sync::OnceLock;
+
+use sortie_ir::Program;
+
+use super::Cuda;
+use super::module::{Function, Module};
+use crate::Result;
+
+/// A launch of more lanes gains little by starting early, and the second form may be slower.
+const MAX_EARLY_LANES: u64 = 1 << 16;
+
+pub(super) struct Kernel {
+    pub function: Function,
+    cuda: Cuda,
+    early: OnceLock<Option<Function>>,
+}
+
+fn build(cuda: &Cuda, program: &Program) -> Result<Function> {
+    let load = |image: &[u8]| Module::load(cuda.context, &program.kernel.name, image);
+    let module = cuda.nvrtc.build(program, &cuda.architecture, load)?;
+    let function = Function::new(&module, &program.kernel.name)?;
+    function.allow_shared(program.dynamic_shared_bytes)?;
+    Ok(function)
+}
+
+impl Kernel {
+    pub fn new(cuda: &Cuda, program: &Program) -> Result<Self> {
+        Ok(Self {
+            function: build(cuda, program)?,
+            cuda: cuda.clone(),
+            early: OnceLock::new(),
+        })
+    }
+
+    /// The form that starts early, if a launch of this size should use one.
+    pub fn early(&self, program: &Program, groups: u64) -> Option<&Function> {
+        if !self.cuda.starts_early || groups * u64::from(program.lanes) > MAX_EARLY_LANES {
+            return None;
+        }
+        let build = || {
+            let mut program = program.clone();
+            program.starts_early = true;
+            let tell =
+                |error| crate::log::note(format_args!("a kernel cannot start early: {error}"));
+            build(&self.cuda, &program).map_err(tell).ok()
+        };
+        self.early.get_or_init(build).as_ref()
+    }
+}
