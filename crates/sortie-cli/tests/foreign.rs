@@ -89,6 +89,10 @@ fn inspect_prints_signatures_and_build_errors() {
             text.starts_with("scale(") && text.contains("const float* x"),
             "{text}"
         );
+        let empty = format!("empty-{}", file.to_uppercase());
+        fs::write(folder.0.path().join(&empty), "\r").unwrap();
+        let message = folder.sortie(&format!("inspect {empty}")).unwrap_err();
+        assert!(message.contains("has no kernel"), "{message}");
         assert!(text.contains("8 bytes (not checked"), "{text}");
         assert!(
             folder

@@ -1,4 +1,4 @@
 // A load through a restricted pointer could be moved ahead of the wait.
 #undef RESTRICT
 #define RESTRICT
-#define take_turn() asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory")
+#define take_turn() asm volatile("griddepcontrol.wait;" ::: "memory")

@@ -72,14 +72,17 @@ impl Source {
     pub fn file(path: impl AsRef<Path>) -> Result<Self> {
         let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
         let problem = |why: &dyn Display| Error::InvalidArgument(format!("{name}: {why}"));
-        let language = match path.extension().and_then(|extension| extension.to_str()) {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let language = match extension.to_str() {
             Some("cl") => Language::OpenCl,
             Some("cu") => Language::Cuda,
             Some("ptx") => Language::Ptx,
             _ => return Err(problem(&"the name must end in .cl, .cu or .ptx")),
         };
         let bytes = fs::read(path).map_err(|error| problem(&error))?;
-        let text = String::from_utf8_lossy(&bytes);
+        let text = String::from_utf8_lossy(&bytes)
+            .replace("\r\n", "\n")
+            .replace('\r', "\n");
         let source = Self::new(language, text.trim_start_matches('\u{feff}'));
         Ok(Self { name, ..source }.include(path.parent().unwrap_or(path)))
     }

@@ -165,8 +165,15 @@ impl Context {
     /// Makes it this thread's. Other libraries may change that, so every entry does it.
     #[inline]
     fn bind(self) -> Result<()> {
+        let mut current = null_mut();
         // SAFETY: the context is alive.
-        unsafe { call!(cuCtxSetCurrent(self.0 as _)) }
+        unsafe {
+            call!(cuCtxGetCurrent(&mut current))?;
+            match current as usize == self.0 {
+                true => Ok(()),
+                false => call!(cuCtxSetCurrent(self.0 as _)),
+            }
+        }
     }
 
     /// Waits for every queue, before something that they may use is destroyed.

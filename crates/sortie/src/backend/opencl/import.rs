@@ -10,7 +10,7 @@ use std::fs::File;
 use std::path::Path;
 
 use cl3::kernel::*;
-use cl3::program::{CL_PROGRAM_KERNEL_NAMES, get_program_info};
+use cl3::program::{CL_PROGRAM_KERNEL_NAMES, CL_PROGRAM_NUM_KERNELS, get_program_info};
 
 use super::program::{Built, Kernel};
 use super::{OpenCl, failed};
@@ -139,8 +139,12 @@ struct Job<'a> {
 impl Job<'_> {
     /// A line for each kernel, with its name and a row for each parameter.
     fn survey(&self, built: &Built) -> Result<String> {
-        let names = get_program_info(built.0, CL_PROGRAM_KERNEL_NAMES);
-        let names = String::from(names.map_err(failed("clGetProgramInfo"))?);
+        let ask = |what| get_program_info(built.0, what).map_err(failed("clGetProgramInfo"));
+        // Some drivers leave the list of names unwritten if it is empty.
+        if ask(CL_PROGRAM_NUM_KERNELS)?.to_size() == 0 {
+            return Ok(String::new());
+        }
+        let names = String::from(ask(CL_PROGRAM_KERNEL_NAMES)?);
         let names = names.split(';').filter(|name| !name.is_empty());
         let kernels = names.map(|name| Ok((name, declarations(&built.kernel(name)?)?)));
         let kernels: Vec<_> = kernels.collect::<Result<_>>()?;
