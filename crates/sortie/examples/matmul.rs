@@ -11,8 +11,6 @@ use sortie::{Kind, Result, Shared};
 
 /// The side of a lane's block.
 const BLOCK: usize = 8;
-/// The terms of each sum that a group brings in at a time.
-const DEPTH: usize = 16;
 
 /// An element of a square matrix, which has zeros all round it.
 #[device]
@@ -30,14 +28,14 @@ fn spot(lane: usize, lanes: usize, nth: usize) -> usize {
     (nth / 4 * lanes + lane) * 4 + nth % 4
 }
 
-/// Adds the products of two tiles, each of `DEPTH` rows, to a lane's block.
+/// Adds the products of two tiles, each with a row for each term, to a lane's block.
 #[device]
 #[inline(always)]
 fn accumulate(group: Group, a: &Shared<f32>, b: &Shared<f32>, block: &mut [[f32; BLOCK]; BLOCK]) {
     let ((x, y), lanes) = (group.lane_2d(), group.lanes_2d().0);
-    for k in 0..DEPTH {
+    for k in 0..lanes {
         let line = |tile: &Shared<f32>, lane: usize| -> [f32; BLOCK] {
-            std::array::from_fn(|nth| tile.get(k * (tile.len() / DEPTH) + spot(lane, lanes, nth)))
+            std::array::from_fn(|nth| tile.get(k * (tile.len() / lanes) + spot(lane, lanes, nth)))
         };
         let (column, row) = (line(a, y), line(b, x));
         for i in 0..BLOCK {
@@ -62,18 +60,23 @@ fn multiply(
         let ((x, y), lanes) = (group.lane_2d(), group.lanes_2d().0);
         let (tile, pitch) = (lanes * BLOCK, lanes * BLOCK + 4);
         let (left, top) = (group.index_2d().0 * tile, group.index_2d().1 * tile);
-        let (of_a, of_b) = (group.shared(DEPTH * pitch), group.shared(DEPTH * tile));
-        let mut block = [[0.0; BLOCK]; BLOCK];
-        for first in (0..side).step_by(DEPTH) {
-            for cell in group.share(0..DEPTH * tile) {
-                let (row, k) = (cell / DEPTH, cell % DEPTH);
-                of_a.set(k * pitch + row, element(a, side, top + row, first + k));
-                of_b.set(
-                    cell,
-                    element(b, side, first + cell / tile, left + cell % tile),
-                );
+        let (of_a, of_b) = (group.shared(lanes * pitch), group.shared(lanes * tile));
+        // This lane's part of the tiles for as many terms as there are lanes along a side.
+        let fetch = |first: usize| -> [(f32, f32); BLOCK] {
+            std::array::from_fn(|nth| {
+                let in_a = element(a, side, top + nth * lanes + y, first + x);
+                (in_a, element(b, side, first + y, left + nth * lanes + x))
+            })
+        };
+        let (mut block, mut fetched) = ([[0.0; BLOCK]; BLOCK], fetch(0));
+        for first in (0..side).step_by(lanes) {
+            for (nth, (in_a, in_b)) in fetched.into_iter().enumerate() {
+                of_a.set(x * pitch + nth * lanes + y, in_a);
+                of_b.set(y * tile + nth * lanes + x, in_b);
             }
             group.barrier();
+            // The next tiles arrive while these are multiplied.
+            fetched = fetch(first + lanes);
             accumulate(group, &of_a, &of_b, &mut block);
             group.barrier();
         }

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
-use crate::footprint::{Footprint, Footprints};
+use crate::footprint::{Footprint, Footprints, contains};
 use crate::{Dialect, Function, Kernel, Label, MemoryId, Program, Stmt, Variable};
 
 /// The deepest indentation, beyond which the spaces would outweigh the code.
@@ -41,11 +41,14 @@ pub(crate) fn source(program: &Program) -> String {
         Dialect::OpenClPtx => [include_str!("opencl.h"), include_str!("ptx.h")],
         _ => [include_str!("opencl.h"), include_str!("portable.h")],
     };
+    let meets = program.lanes > 1 && contains(&program.kernel, |stmt| *stmt == Stmt::Barrier);
+    let barriers = if meets { "#define BARRIERS\n" } else { "" };
     let access = include_str!("access.h");
     [
         fusing,
         language,
         extras,
+        barriers,
         access,
         "\n",
         &definitions(program),

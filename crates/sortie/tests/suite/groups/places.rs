@@ -64,13 +64,13 @@ fn shared_arrays_start_as_zeros_and_pass_barriers() {
 }
 
 #[test]
-fn a_histogram_suits_the_size_that_the_device_picks() {
-    on_each_device(|device| {
+fn a_histogram_suits_any_size_of_group() {
+    let check = |device: &Device, lanes: usize| {
         let host = numbers(10_000, 50);
         let (values, mut counts) = (device.upload(&host)?, device.zeros::<u32>(50)?);
         let totals = counts.as_atomic();
         device
-            .groups(host.len().div_ceil(999))
+            .groups(host.len().div_ceil(999)).lanes(lanes)
             .for_each(kernel!(|group| {
                 let (bins, start) = (group.shared::<u32>(50), group.index() * 999);
                 for i in group.share(start..values.len().min(start + 999)) {
@@ -84,7 +84,9 @@ fn a_histogram_suits_the_size_that_the_device_picks() {
         let count = |n| host.iter().filter(|&&other| other == n).count() as u32;
         assert_eq!(counts.to_vec()?, Vec::from_iter((0..50).map(count)));
         Ok(())
-    });
+    };
+    on_each_device(|device| check(device, device.group_lanes(256)));
+    on_quick_devices(|device| check(device, 24));
 }
 
 #[test]
