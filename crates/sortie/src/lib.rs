@@ -53,4 +53,10 @@ mod manual {
     struct Foreign;
     #[doc = include_str!("../../../docs/language.md")]
     struct Language;
+    #[doc = include_str!("../../../docs/kernels.md")]
+    struct Kernels;
+    #[doc = include_str!("../../../docs/faults.md")]
+    struct Faults;
+    #[doc = include_str!("../../../docs/groups.md")]
+    struct Groups;
 }

@@ -153,6 +153,10 @@ impl Printer<'_> {
             self.line("take_turn();");
         }
         self.declare_locals();
+        if lanes == 1 && self.dialect == Dialect::OpenCl {
+            // PoCL 7 may run a lone lane's loops twice, unless they seem to depend on the lane.
+            self.line("if (LANE != 0u) return;");
+        }
         self.depth = 0;
         self.outermost_body(&self.kernel.body);
         self.line("}");

@@ -36,7 +36,7 @@ impl Printer<'_> {
                 call => format!("{call};"),
             },
             Stmt::Fault(..) => self.stop().into(),
-            // A lone lane has none to wait for, and PoCL 7 miscompiles the loops around its barriers.
+            // A lone lane has none to wait for.
             Stmt::Barrier if self.program.lanes == 1 => ";".into(),
             Stmt::Barrier => "group_barrier();".into(),
             Stmt::SubgroupBarrier => format!("subgroup_barrier({});", self.members()),

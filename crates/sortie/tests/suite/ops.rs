@@ -119,7 +119,8 @@ fn routines_compute_fault_and_refuse_captures() {
     });
     let quotient = Built::new(|b, (x,): (Var<usize>,)| b.call((x,), kernel!(|x| 6 / x)));
     let term = 1_u32;
-    let capturing = Built::<(u32,), _>::new(|b, (x,): (Var<u32>,)| b.call((x,), kernel!(|x| x ^ term)));
+    let capturing =
+        Built::<(u32,), _>::new(|b, (x,): (Var<u32>,)| b.call((x,), kernel!(|x| x ^ term)));
     on_each_device(|device| {
         let (pair, quotient) = (pair.routine(device)?, quotient.routine(device)?);
         let pairs = device

@@ -70,7 +70,8 @@ fn a_histogram_suits_any_size_of_group() {
         let (values, mut counts) = (device.upload(&host)?, device.zeros::<u32>(50)?);
         let totals = counts.as_atomic();
         device
-            .groups(host.len().div_ceil(999)).lanes(lanes)
+            .groups(host.len().div_ceil(999))
+            .lanes(lanes)
             .for_each(kernel!(|group| {
                 let (bins, start) = (group.shared::<u32>(50), group.index() * 999);
                 for i in group.share(start..values.len().min(start + 999)) {
