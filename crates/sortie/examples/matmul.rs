@@ -46,6 +46,7 @@ fn accumulate(group: Group, a: &Shared<f32>, b: &Shared<f32>, block: &mut [[f32;
     }
 }
 
+#[expect(clippy::needless_range_loop, reason = "the indices place each element")]
 fn multiply(
     a: &Buffer<f32>,
     b: &Buffer<f32>,

@@ -12,6 +12,7 @@ use sortie_ir::{Kernel, Program, Site};
 use crate::backend::{self, Entry};
 pub use crate::buffer::Region;
 use crate::device::Card;
+use crate::kernel::Origin;
 use crate::settings::SETTINGS;
 use crate::{Device, Error, Fault, Result, log, profile};
 
@@ -63,7 +64,7 @@ impl Sites for () {
 
 /// A kernel that is ready to launch on any handle to one device. Clones are cheap.
 #[derive(Clone)]
-pub struct Compiled(pub(crate) Arc<Loaded>);
+pub struct Compiled(pub(crate) Arc<Loaded>, Option<Origin>);
 
 pub(crate) struct Loaded {
     pub card: &'static Card,
@@ -76,6 +77,20 @@ impl Compiled {
     /// The program that runs.
     pub fn program(&self) -> &Program {
         &self.0.program
+    }
+
+    /// The same kernel, whose faults in Sortie's own code are placed at this launch.
+    #[inline]
+    pub(crate) fn launched_by(&self, origin: Origin) -> Self {
+        Self(self.0.clone(), Some(origin))
+    }
+
+    pub(crate) fn fault(&self, site: Site, operands: &[u128], item: u64) -> Fault {
+        let fault = self.0.sites.fault(site, operands, item);
+        match self.1 {
+            Some(origin) => origin.adopt(fault),
+            None => fault,
+        }
     }
 }
 
@@ -109,12 +124,13 @@ impl Device {
         log::dump(&program, card.target.dialect);
         let program = Arc::new(program);
         let entry = card.backend()?.load(&program)?;
-        Ok(Compiled(Arc::new(Loaded {
+        let loaded = Loaded {
             card,
             program,
             sites,
             entry,
-        })))
+        };
+        Ok(Compiled(Arc::new(loaded), None))
     }
 
     /// What `make` gave the first time that any handle to this device asked for this key and type.

@@ -9,15 +9,15 @@ impl Group {
     /// associative. It holds barriers.
     #[inline(always)]
     pub fn reduce<T: Data>(&self, value: T, operator: impl Fn(T, T) -> T) -> T {
-        let mine = self.subgroup().reduce(value, |a, b| operator(a, b));
-        self.scan_subgroups(mine, |a, b| operator(a, b)).1
+        let mine = self.subgroup().reduce(value, &operator);
+        self.scan_subgroups(mine, operator).1
     }
 
     /// Combines in order the values of the lanes up to this one and its own. It holds barriers.
     #[inline(always)]
     pub fn inclusive_scan<T: Data>(&self, value: T, operator: impl Fn(T, T) -> T) -> T {
-        let through = self.subgroup().inclusive_scan(value, |a, b| operator(a, b));
-        match self.scan_subgroups(through, |a, b| operator(a, b)).0 {
+        let through = self.subgroup().inclusive_scan(value, &operator);
+        match self.scan_subgroups(through, &operator).0 {
             Some(earlier) => operator(earlier, through),
             None => through,
         }
@@ -33,8 +33,8 @@ impl Group {
         operator: impl Fn(T, T) -> T,
     ) -> (T, T) {
         let subgroup = self.subgroup();
-        let (before, mine) = subgroup.exclusive_scan(value, identity, |a, b| operator(a, b));
-        match self.scan_subgroups(mine, |a, b| operator(a, b)) {
+        let (before, mine) = subgroup.exclusive_scan(value, identity, &operator);
+        match self.scan_subgroups(mine, &operator) {
             (Some(earlier), total) => (operator(earlier, before), total),
             (None, total) => (before, total),
         }

@@ -182,6 +182,7 @@ impl Plan {
 /// `len` must be the chain's span.
 #[device]
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "it unrolls into registers")]
 unsafe fn fold_runs<T: Data, V: Items<Item = T>>(
     group: Group,
     chain: &V,
@@ -250,6 +251,7 @@ unsafe fn fold_runs<T: Data, V: Items<Item = T>>(
 
 #[device]
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "it unrolls into registers")]
 fn fold_batch<T: Copy>(batch: [T; BATCH], combine: impl Fn(T, T) -> T) -> T {
     let mut total = batch[0];
     for k in 1..BATCH {

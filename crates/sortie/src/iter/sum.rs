@@ -116,9 +116,11 @@ fn wrapping<S: Number>(origin: Origin) -> Fold<S, impl Code<(S, S), Output = S>,
 /// A wrapped sum and its carries. Whether those cancel does not depend on the order of the items.
 type Exact<S> = (S, i64);
 
+type Pair<T> = (T, T);
+
 fn exact<S: Number>(
     origin: Origin,
-) -> Fold<Exact<S>, impl Code<(Exact<S>, Exact<S>), Output = Exact<S>>, true> {
+) -> Fold<Exact<S>, impl Code<Pair<Exact<S>>, Output = Exact<S>>, true> {
     let add = kernel!(|a: Exact<S>, b: Exact<S>| {
         let (sum, carry) = a.0.add_carrying(b.0);
         (sum, a.1.wrapping_add(b.1).wrapping_add(carry))

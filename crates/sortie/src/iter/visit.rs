@@ -21,11 +21,13 @@ fn visitor<C: Chain>(chain: &C) -> Kernel<((),), impl Code<((),)>> {
 #[inline(always)]
 fn visit_row<V: Items>(items: &V, row: Range<usize>) {
     for offset in 0..row.end - row.start {
-        // SAFETY: each index of the span is in one row, which lies in one row of any grid.
         blamed(
             row.start + offset,
             #[inline(always)]
-            || _ = unsafe { items.item(row.start, offset) },
+            || {
+                // SAFETY: each index of the span is in one row, which lies in one row of any grid.
+                _ = unsafe { items.item(row.start, offset) };
+            },
         );
     }
 }
@@ -63,6 +65,7 @@ fn launch<C: Chain, const HOT: bool>(chain: &C, count: usize, origin: Origin) ->
         if let Some(slow) = checked.slow_path {
             slow_path::check(&binder, slow)?;
         }
+        #[expect(clippy::redundant_closure, reason = "it must be inlined")]
         let work = |items: &C::View, piece, _: &_| {
             rows(grids, piece, &|row| match HOT {
                 true => vectorised(

@@ -207,9 +207,10 @@ impl<'b> Binder<'b> {
     #[inline]
     pub(crate) unsafe fn launch(&self, ready: &Ready, count: usize) -> Result<()> {
         self.announce(count);
+        let compiled = ready.compiled.launched_by(self.origin);
         // SAFETY: the bindings are those that the kernel was described with.
         let launch = |bindings: &[Binding]| unsafe {
-            (self.device).launch(&ready.compiled, count as u64, bindings, &self.bytes)
+            (self.device).launch(&compiled, count as u64, bindings, &self.bytes)
         };
         if self.device.runs_native() {
             return launch_encoded(self, &launch);

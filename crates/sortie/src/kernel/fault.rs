@@ -49,6 +49,14 @@ impl Origin {
         location
     }
 
+    /// The same fault, moved here unless its place is the user's.
+    pub fn adopt(self, fault: Fault) -> Fault {
+        match is_ours(&fault.file) {
+            true => fault_at(self.location(), fault.message, fault.item),
+            false => fault,
+        }
+    }
+
     /// A fault that has no better place than this.
     pub fn fault(self, message: String, item: usize) -> Fault {
         fault_at(self.location(), message, item as u64)
@@ -103,21 +111,17 @@ pub(crate) fn native_fault(
         },
         _ => {
             let location = messages.find(&message).unwrap_or(origin.location());
-            fault_at(origin.place(location), message, item)
+            origin.adopt(fault_at(location, message, item))
         }
     }
 }
 
-/// The sites of a compiled kernel.
-pub(super) struct Places(pub Messages, pub Origin);
-
-impl Sites for Places {
+impl Sites for Messages {
     fn fault(&self, site: Site, operands: &[u128], item: u64) -> Fault {
-        let location = self.1.place(self.0.location(site));
-        fault_at(location, self.0.text(site, operands), item)
+        fault_at(self.location(site), self.text(site, operands), item)
     }
 
     fn print(&self, site: Site, operands: &[u128]) -> String {
-        self.0.text(site, operands)
+        self.text(site, operands)
     }
 }

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use sortie_front::{Caught, PrintBudget, catch};
+use sortie_ir::{Builtin, Kernel, Op, Stmt};
 
 use super::recipe::Checked;
 use super::{Binder, Capture, Origin, native_fault};
@@ -102,9 +103,23 @@ pub(crate) fn vectorised<V>(view: &V, range: Range<usize>, body: impl Fn(&V, Ran
     }
 }
 
-/// The nanoseconds that an item of some kernel took last time, or 0 before the first.
+/// What is known about how to hand out a kernel's items.
 #[derive(Default)]
-pub(crate) struct Pace(AtomicU32);
+pub(crate) struct Pace {
+    /// The nanoseconds that an item took last time, or 0 before the first.
+    nanos: AtomicU32,
+    /// Whether groups wait for those before them. In pieces of several, they would run in turn.
+    waits: bool,
+}
+
+impl Pace {
+    pub fn of(kernel: &Kernel) -> Self {
+        let mut pace = Self::default();
+        let polls = |stmt: &Stmt| matches!(stmt, Stmt::Let(_, Op::Builtin(Builtin::Abandoned)));
+        kernel.walk(|stmt| pace.waits |= polls(stmt));
+        pace
+    }
+}
 
 /// The least work, in nanoseconds, that is worth waking a thread for.
 const THREAD_NANOS: f32 = 20_000.0;
@@ -120,6 +135,7 @@ pub(crate) type Work<'w> = dyn Fn(Range<usize>, &AtomicBool) + Sync + 'w;
 struct Pieces<'w> {
     work: &'w Work<'w>,
     len: usize,
+    singly: bool,
     next: AtomicUsize,
     failed: AtomicBool,
     lowest: Mutex<Option<(usize, Caught)>>,
@@ -132,6 +148,7 @@ impl Pieces<'_> {
         if self.failed.load(Relaxed) {
             return None;
         }
+        let step = if self.singly { 1 } else { step };
         let start = self.next.fetch_add(step, Relaxed);
         let piece = start..self.len.min(start.saturating_add(step));
         if piece.is_empty() {
@@ -177,12 +194,13 @@ pub(super) fn spread(len: usize, pace: &Pace, work: &Work) -> Option<(usize, Cau
     let pieces = Pieces {
         work,
         len,
+        singly: pace.waits,
         next: AtomicUsize::new(0),
         failed: AtomicBool::new(false),
         lowest: Mutex::new(None),
         prints: PrintBudget::default(),
     };
-    let mut nanos = Some(f32::from_bits(pace.0.load(Relaxed))).filter(|&nanos| nanos > 0.0);
+    let mut nanos = Some(f32::from_bits(pace.nanos.load(Relaxed))).filter(|&nanos| nanos > 0.0);
     if nanos.is_some_and(|nanos| nanos * (len as f32) < 2.0 * THREAD_NANOS) {
         // These items may be dearer than the last launch's, so the clock is watched.
         let step = rounded(len.div_ceil(4));
@@ -203,7 +221,7 @@ pub(super) fn spread(len: usize, pace: &Pace, work: &Work) -> Option<(usize, Cau
             nanos = pieces.run_for(step, None).or(nanos);
         });
     }
-    pace.0.store(nanos.unwrap_or(0.0).to_bits(), Relaxed);
+    pace.nanos.store(nanos.unwrap_or(0.0).to_bits(), Relaxed);
     pieces.lowest.into_inner()
 }
 

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use sortie_front::{Argument, Callee, Constant, Entry, Lowered, Messages, SlowPath};
 use sortie_ir::{Scalar, Shape, Type};
 
-use super::fault::Places;
 use super::native::Pace;
 use super::{Binder, Capture, Code, Kernel};
 use crate::build::plan::{self, Plan};
@@ -154,9 +153,8 @@ impl Recipe {
     #[inline]
     pub fn compiled<'b>(self, binder: &'b Binder) -> Result<&'b Ready> {
         self.cached(binder, binder.variant, |lowered| {
-            let places = Places(lowered.messages, binder.origin);
             Ok(Ready {
-                compiled: binder.device.compile(lowered.kernel, places)?,
+                compiled: binder.device.compile(lowered.kernel, lowered.messages)?,
                 slow_path: lowered.slow_path,
             })
         })
@@ -170,6 +168,7 @@ impl Recipe {
             ..binder.variant
         };
         self.cached(binder, variant, |lowered| {
+            let pace = Pace::of(&lowered.kernel);
             if SETTINGS.dump.is_some() && binder.device.runs_native() {
                 // Compiling dumps it. Native code runs whether or not that works.
                 let _ = binder.device.compile(lowered.kernel, ());
@@ -177,7 +176,7 @@ impl Recipe {
             Ok(Checked {
                 messages: lowered.messages,
                 slow_path: lowered.slow_path,
-                pace: Pace::default(),
+                pace,
             })
         })
     }

@@ -59,8 +59,9 @@ pub(crate) unsafe fn launch(
         let mut bindings = binder.bindings.to_vec();
         bindings.push(bitmap.region().bind(Access::Read));
         binder.announce(count);
+        let compiled = ready.compiled.launched_by(binder.origin);
         // SAFETY: the kernel takes the bitmap last, and the caller vouches for the rest.
-        unsafe { device.launch(&ready.compiled, count as u64, &bindings, &binder.bytes)? };
+        unsafe { device.launch(&compiled, count as u64, &bindings, &binder.bytes)? };
 
         let (marked, fault) = match marked(&bitmap) {
             Err(Error::Fault(fault)) => (marked(&bitmap)?, Some(fault)),

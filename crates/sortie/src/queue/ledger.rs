@@ -85,7 +85,7 @@ impl Ledger {
                     item,
                     site,
                     operands,
-                }) => Some(launch.compiled.0.sites.fault(site, &operands, item).into()),
+                }) => Some(launch.compiled.fault(site, &operands, item).into()),
             };
             if let Some(error) = error {
                 oldest.get_or_insert_with(|| error.clone());

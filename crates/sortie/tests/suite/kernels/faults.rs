@@ -7,7 +7,10 @@ use crate::on_each_device;
 /// Faults on every thousandth item, from `first`.
 #[device]
 fn spiked(item: usize, first: usize) -> u32 {
-    assert!(item < first || (item - first) % 1000 != 0, "spike {item}");
+    assert!(
+        item < first || !(item - first).is_multiple_of(1000),
+        "spike {item}"
+    );
     item as u32 % 3
 }
 
@@ -69,6 +72,17 @@ fn a_panic_inside_std_points_at_its_caller() {
 }
 
 #[test]
+fn a_panic_inside_sortie_points_at_each_caller() {
+    on_quick_devices(|device| {
+        let bins = device.upload(&[9_u32])?;
+        let read = |counts: Result<Buffer<_>>| fault(counts.and_then(|it| it.to_vec())).line;
+        assert_eq!(read(bins.iter().histogram(4)), line!());
+        assert_eq!(read(bins.iter().histogram(4)), line!());
+        Ok(())
+    });
+}
+
+#[test]
 fn a_sum_overflows_as_the_profile_says() {
     on_quick_devices(|device| {
         let fits = device.upload(&[i8::MAX, 100, -100, -1])?;
@@ -84,11 +98,12 @@ fn a_sum_overflows_as_the_profile_says() {
 
 #[test]
 fn a_spoilt_buffer_passes_its_fault_on_until_it_is_overwritten() {
+    type Cure<'a> = &'a dyn Fn(&mut Buffer<u32>) -> Result<()>;
     on_quick_devices(|device| {
         let items = |first: usize| device.range(0..3000).map(kernel!(|i| spiked(i, first)));
         let mut spoilt = device.zeros::<u32>(3000)?;
         let (mut later, mut total) = (device.zeros::<u32>(3000)?, device.zeros::<u32>(1)?);
-        let cures: [&dyn Fn(&mut Buffer<u32>) -> Result<()>; 4] = [
+        let cures: [Cure; 4] = [
             &|buffer| buffer.fill(1),
             &|buffer| buffer.copy_from_slice(&[1; 3000]),
             &|buffer| buffer.copy_from(&device.upload(&[1; 3000])?),

@@ -81,8 +81,10 @@ fn control_flow_and_variables() {
 
 #[test]
 fn signed_shifts_and_overflow() {
+    type Signed = (i8, i16, i32, i64, i128);
+
     #[device]
-    fn all((x, by): (i64, u32)) -> ((i8, i16, i32, i64, i128), (i32, i32), (bool, bool)) {
+    fn all((x, by): (i64, u32)) -> (Signed, (i32, i32), (bool, bool)) {
         let word = (x >> 32) as i32;
         let halved = (
             x as i8 >> 1,

@@ -28,7 +28,9 @@ fn the_log_shows_each_launch_with_its_arguments() -> Result<()> {
             assert!(line.contains(file!()) && line.ends_with(&end), "{line}");
         }
         // The second launch, with new values, compiled nothing.
-        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+        let files = std::fs::read_dir(folder.path()).unwrap().flatten();
+        let programs = files.filter(|file| file.path().extension() == Some("ir".as_ref()));
+        assert_eq!(programs.count(), 1);
     }
     Ok(())
 }
