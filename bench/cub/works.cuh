@@ -30,6 +30,11 @@ struct IsZero {
     __host__ __device__ u32 operator()(u32 x) const { return x == 0; }
 };
 
+struct IsOwnIndex {
+    const u32 *values;
+    __host__ __device__ u32 operator()(u32 i) const { return values[i] == i; }
+};
+
 struct LowBits {
     __host__ __device__ u32 operator()(u32 x) const { return x & 3; }
 };
@@ -115,12 +120,22 @@ inline Work prepare(Arena &arena, const std::string &name, Spread spread, int le
         };
         return {run, kept};
     }
-    // With no hash table, keys are grouped by sorting them with their rows.
+    // There is no hash table. A sort finds each row's first equal, and those are then numbered.
     if (name == "hash_table") {
-        u32 *rows = arena.input(Spread::index, len), *distinct = arena.output(2 * size_t(len));
-        auto sort = CUB(DeviceRadixSort::SortPairs, in, out, rows, second, len);
-        auto runs = CUB(DeviceRunLengthEncode::Encode, out, distinct, distinct + len, result, len);
-        return {[=] { sort(), runs(); }, scalar};
+        u32 *rows = arena.input(Spread::index, len), *sorted = arena.output(len);
+        u32 *leaders = arena.output(len), *firsts = arena.output(len);
+        auto is_first = thrust::make_transform_iterator(thrust::counting_iterator<u32>(0), IsOwnIndex{firsts});
+        auto sort = CUB(DeviceRadixSort::SortPairs, in, sorted, rows, second, len);
+        auto lead = CUB(DeviceScan::InclusiveScanByKey, sorted, second, leaders, cuda::minimum<u32>(), len);
+        auto number = CUB(DeviceScan::ExclusiveSum, is_first, leaders, len);
+        auto run = [=] {
+            sort();
+            lead();
+            thrust::scatter(thrust_policy, leaders, leaders + len, second, firsts);
+            number();
+            thrust::gather(thrust_policy, firsts, firsts + len, leaders, out);
+        };
+        return {run, first(len)};
     }
     if (name == "segmented_reduce") {
         int segments = len / 64 - 1;

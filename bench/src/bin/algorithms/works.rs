@@ -28,6 +28,12 @@ impl<T: Data + Position> Outcome for Buffer<T> {
     }
 }
 
+impl Outcome for HashTable<u32> {
+    fn checksum(&self) -> Result<u64> {
+        self.ids().checksum()
+    }
+}
+
 impl<A: Outcome, B: Outcome> Outcome for (A, B) {
     fn checksum(&self) -> Result<u64> {
         Ok(self
@@ -133,7 +139,7 @@ pub fn prepare(device: &Device, name: &str, spread: Spread, len: usize) -> Resul
                 .copied()
                 .flat_map(kernel!(|x| std::iter::repeat_n(x, x as usize % 4)))
         }),
-        "hash_table" => timed(device, move || Ok(HashTable::new(&input)?.len() as u64)),
+        "hash_table" => timed(device, move || HashTable::new(&input)),
         "segmented_reduce" => {
             let offsets = other(Spread::Ascending, len / 64)?;
             timed(device, move || {

@@ -1,11 +1,11 @@
 //! The algorithms that end a chain.
 
 use super::expand::{Expansion, flat_map};
-use super::key::{Key, precedes};
+use super::key::Key;
 use super::position::Position;
 use super::relay::relays;
 use super::scan::Scan;
-use super::{histogram, must_be_pure, needs_staging, scatter, search};
+use super::{extreme, histogram, must_be_pure, needs_host, needs_staging, scatter, search};
 use crate::iter::Indexed;
 use crate::iter::collect::collect;
 use crate::iter::compact::partition;
@@ -99,7 +99,7 @@ pub trait Algorithms: Chain {
     where
         Self::Item: Data,
     {
-        extreme::<_, _, false>(self, key, Origin::here("min_by_key"))
+        extreme(self, key, false, Origin::here("min_by_key"))
     }
 
     /// The item with the greatest key, and the last of several. It waits.
@@ -111,7 +111,7 @@ pub trait Algorithms: Chain {
     where
         Self::Item: Data,
     {
-        extreme::<_, _, true>(self, key, Origin::here("max_by_key"))
+        extreme(self, key, true, Origin::here("max_by_key"))
     }
 
     /// For each item, the total of the items up to it and itself.
@@ -286,7 +286,7 @@ pub trait Algorithms: Chain {
         staged!(chain, false, origin, partition(&chain, origin))
     }
 
-    /// Everything that a kernel's iterators yield, in order. The kernel runs twice for each item, so
+    /// Everything that a kernel's iterators yield, in order. The kernel runs three times for each item, so
     /// it may not write. It waits.
     ///
     /// A kernel cannot return a closure, so leave any `map` until afterwards.
@@ -430,25 +430,19 @@ fn gather<P: Position, T: Data>(
     )
 }
 
-fn extreme<'x, T: Data, K: Key, const GREATEST: bool>(
+fn extreme<'x, T: Data, K: Key>(
     chain: impl Chain<Item = T>,
     key: Kernel<(&'x T,), impl Code<(&'x T,), Output = K>>,
+    greatest: bool,
     origin: Origin,
 ) -> Result<Option<T>> {
     // SAFETY: a key holds no reference, and nor can anything that a kernel captures.
-    let keyed = chain.map(kernel!(|item: T| Some((
+    let keyed = chain.map(kernel!(|item: T| (
         key.call((unsafe { lend(&item) },)),
         item
-    ))));
-    let pick = kernel!(|a: Option<(K, T)>, b: Option<(K, T)>| match (a, b) {
-        (Some(a), Some(b)) => Some(if precedes(b.0, a.0, false) == GREATEST {
-            a
-        } else {
-            b
-        }),
-        (None, only) | (only, None) => only,
-    });
-    Ok(Fold::<_, _, false>::new(None, pick, origin)
-        .total(&keyed)?
-        .map(|(_, item)| item))
+    )));
+    if needs_host(&keyed, origin)? {
+        return extreme::extreme(&collect(&keyed, origin)?.iter().copied(), greatest, origin);
+    }
+    extreme::extreme(&keyed, greatest, origin)
 }

@@ -1,10 +1,13 @@
-//! `flat_map`: counts what each item gives, and then writes it where the counts say.
+//! `flat_map`: counts what each run of items gives, and then writes it where the counts say.
 
 use super::scan::Scan;
 use super::tile::Rows;
-use crate::iter::{Enumerate, visit};
-use crate::kernel::Origin;
+
+use crate::kernel::{Count, Origin};
 use crate::{Buffer, Chain, Code, Data, Kernel, Result, device, kernel};
+
+/// The items that a subgroup takes.
+const RUN: usize = 256;
 
 /// What the kernel of [`flat_map`](super::Algorithms::flat_map) gives: a range, an array, an
 /// option, or any other iterator that a kernel can run.
@@ -30,39 +33,82 @@ impl<T: Data, I: Iterator<Item = T>, E: IntoIterator<Item = T, IntoIter = I>> Ex
 }
 
 /// The chain and the kernel must be pure, and the chain must not [need staging](super::needs_staging).
-pub(super) fn flat_map<T, E: Expansion>(
+pub(super) fn flat_map<T: Data, E: Expansion>(
     chain: &impl Chain<Item = T>,
     expand: Kernel<(T,), impl Code<(T,), Output = E>>,
     origin: Origin,
 ) -> Result<Buffer<E::Item>> {
-    let (device, len) = (chain.device(), chain.span()?);
-    // SAFETY: the indices are its span, and it writes nothing.
-    let expansions = || unsafe { chain.window(0..len) }.map(expand);
-    let counts = expansions().map(kernel!(|items: E| {
-        let mut count = 0_usize;
-        items.expand(|_| count += 1);
-        count
-    }));
+    let (device, len, lanes) = (
+        chain.device(),
+        chain.span()?,
+        chain.device().group_lanes(256),
+    );
+    let subgroup = device.target().subgroup_lanes(lanes as u32) as usize;
+    let (groups, len) = (len.div_ceil(RUN).div_ceil(lanes / subgroup), Count(len));
+    // SAFETY: each subgroup writes its element.
+    let mut totals = unsafe { device.uninit::<usize>(groups * (lanes / subgroup))? };
+    let (groups, slots) = (device.groups(groups).lanes(lanes), totals.as_scattered());
+    // SAFETY: the indices lie in the span.
+    groups.launch(
+        origin,
+        kernel!(|group| unsafe {
+            let (team, mut total) = (group.subgroup(), 0);
+            for index in (team.index() * RUN + team.lane()..len.min((team.index() + 1) * RUN))
+                .step_by(team.lanes())
+            {
+                if let Some(item) = group.item(&chain, index) {
+                    group.blame(index, || expand.call((item,)).expand(|_| total += 1));
+                }
+            }
+            let total = team.reduce(total, |a: usize, b| a + b);
+            if team.lane() == 0 {
+                slots.write(team.index(), total);
+            }
+        }),
+    )?;
     let operator = kernel!(|a: usize, b: usize| a + b);
     let ends = Scan {
         identity: 0,
         operator,
         origin,
     }
-    .collect(&counts, true)?;
+    .collect(&totals.iter().copied(), true)?;
     // SAFETY: the kernel is pure, so each item writes as many elements as it counted.
-    let mut all = unsafe { device.uninit(ends.get(len.saturating_sub(1))?.unwrap_or(0))? };
+    let mut all = unsafe { device.uninit(ends.get(ends.len().saturating_sub(1))?.unwrap_or(0))? };
     let output = all.as_scattered();
-    let writes = Enumerate::new(expansions()).map(kernel!(|(index, items): (usize, E)| {
-        let (mut next, end) = (if index == 0 { 0 } else { ends[index - 1] }, ends[index]);
-        items.expand(|item| {
-            if next < end {
-                // SAFETY: the places before its end are this item's.
-                unsafe { output.write(next, item) };
+    // SAFETY: the indices lie in the span, and the counts leave each place to one item.
+    groups.launch(
+        origin,
+        kernel!(|group| unsafe {
+            let team = group.subgroup();
+            let mut start = if team.index() == 0 {
+                0
+            } else {
+                *ends.get_unchecked(team.index() - 1)
+            };
+            for row in 0..RUN / team.lanes() {
+                let (index, mut count) = (team.index() * RUN + row * team.lanes() + team.lane(), 0);
+                let item = if index < len {
+                    group.item(&chain, index)
+                } else {
+                    None
+                };
+                if let Some(item) = item {
+                    expand.call((item,)).expand(|_| count += 1);
+                }
+                let (before, total) = team.exclusive_scan(count, 0, |a: usize, b| a + b);
+                let mut next = start + before;
+                if let Some(item) = item {
+                    expand.call((item,)).expand(|yielded| {
+                        if next < output.len() {
+                            output.write(next, yielded);
+                        }
+                        next += 1;
+                    });
+                }
+                start += total;
             }
-            next += 1;
-        });
-    }));
-    visit::run::<_, false>(&writes, origin)?;
+        }),
+    )?;
     Ok(all)
 }

@@ -84,56 +84,82 @@ fn must_fit<K: Key>(keys: Slice<K>) -> Result<()> {
     }
 }
 
-/// Gives each row the slot of its key, unless the slots turn out too few and could be more.
-fn insert<K: Key>(
-    keys: Slice<K>,
-    homes: &mut Buffer<u32>,
-    room: usize,
-    is_last: bool,
-) -> Result<Option<Buffer<u32>>> {
-    let mut table = keys.device().zeros::<u32>(room + 1)?;
-    let (slots, mask, patience) = (
-        table.as_atomic(),
-        Count(room - 1),
-        Count(if is_last { room } else { MOST_PROBES }),
-    );
-    // SAFETY: slots are masked, and hold rows of the keys.
-    homes
-        .iter_mut()
-        .zip(keys)
-        .enumerate()
-        .for_each(kernel!(|(row, (home, &key))| unsafe {
-            let (mut slot, mark, full) = (
-                hash(key) & mask,
-                row as u32 + 1,
-                slots.get_unchecked(mask + 1),
-            );
-            for probe in 0..patience {
-                let cell = slots.get_unchecked(slot);
-                let mut held = cell.load(Relaxed);
-                if held == 0 {
-                    held = cell
-                        .compare_exchange(0, mark, Relaxed, Relaxed)
-                        .err()
-                        .unwrap_or(mark);
-                }
-                if held == mark || same(*keys.get_unchecked(held as usize - 1), key) {
-                    if mark < held {
-                        cell.fetch_min(mark, Relaxed);
+/// A table that is being built.
+struct Builder<'a, K: Key> {
+    rows: Slice<'a, K>,
+    /// Each row's slot.
+    homes: Buffer<u32>,
+    /// 1 for each row whose key an earlier row has.
+    repeats: Buffer<u8>,
+}
+
+impl<K: Key> Builder<'_, K> {
+    /// Inserts the first `len` rows, and says whether they fitted. The table's last element is no
+    /// slot, but is set when a search runs out of `patience`.
+    fn insert(&mut self, table: &mut Buffer<u32>, len: usize, patience: usize) -> Result<bool> {
+        let (keys, room, repeats) = (self.rows, table.len() - 1, self.repeats.as_scattered());
+        let (slots, mask, probes) = (table.as_atomic(), Count(room - 1), Count(patience));
+        // SAFETY: slots are masked, and hold rows of the keys. Each row loses its slot once at most.
+        self.homes
+            .iter_mut()
+            .zip(keys.slice(..len))
+            .enumerate()
+            .for_each(kernel!(|(row, (home, &key))| unsafe {
+                let (mut slot, mark, full) = (
+                    hash(key) & mask,
+                    row as u32 + 1,
+                    slots.get_unchecked(mask + 1),
+                );
+                for probe in 0..probes {
+                    let cell = slots.get_unchecked(slot);
+                    let mut held = cell.load(Relaxed);
+                    if held == 0 {
+                        held = cell
+                            .compare_exchange(0, mark, Relaxed, Relaxed)
+                            .err()
+                            .unwrap_or(mark);
                     }
-                    *home = slot as u32;
-                    return;
+                    if held == mark || same(*keys.get_unchecked(held as usize - 1), key) {
+                        if held != mark {
+                            let later = if mark < held {
+                                cell.fetch_min(mark, Relaxed).max(mark)
+                            } else {
+                                mark
+                            };
+                            repeats.write(later as usize - 1, 1);
+                        }
+                        *home = slot as u32;
+                        return;
+                    }
+                    if probe % 4 == 3 && full.load(Relaxed) != 0 {
+                        return;
+                    }
+                    slot = (slot + 1) & mask;
                 }
-                if probe == 1 && !is_last && full.load(Relaxed) != 0 {
-                    return;
-                }
-                slot = (slot + 1) & mask;
+                full.store(1, Relaxed);
+            }))?;
+        Ok(patience >= room || table.get(room)? == Some(0))
+    }
+
+    /// The smallest table that takes every row.
+    fn fill(&mut self) -> Result<Buffer<u32>> {
+        let (device, len) = (self.rows.device(), self.rows.len());
+        let (most, mut room) = ((2 * len).next_power_of_two(), FIRST_SLOTS);
+        loop {
+            room = room.min(most);
+            let (mut table, patience) = (
+                device.zeros(room + 1)?,
+                if room == most { room } else { MOST_PROBES },
+            );
+            // The first rows show at little cost that a table is far too small.
+            let hopeful = len < 4 * room || self.insert(&mut table, room, patience)?;
+            if hopeful && self.insert(&mut table, len, patience)? {
+                table.truncate(room);
+                return Ok(table);
             }
-            full.store(1, Relaxed);
-        }))?;
-    let fits = is_last || table.get(room)? == Some(0);
-    table.truncate(room);
-    Ok(fits.then_some(table))
+            room *= GROWTH;
+        }
+    }
 }
 
 impl<K: Key> HashTable<K> {
@@ -142,33 +168,44 @@ impl<K: Key> HashTable<K> {
     pub fn new<'a>(keys: impl Into<Slice<'a, K>>) -> Result<Self> {
         let (rows, origin) = (keys.into(), Origin::here("HashTable::new"));
         must_fit(rows)?;
-        let (device, most) = (rows.device(), (2 * rows.len()).next_power_of_two());
-        // SAFETY: an insertion that is kept writes every element.
-        let mut ids = unsafe { device.uninit::<u32>(rows.len())? };
-        let mut room = FIRST_SLOTS.min(most);
-        let mut slots = loop {
-            match insert(rows, &mut ids, room, room == most)? {
-                Some(slots) => break slots,
-                None => room = most.min(room * GROWTH),
-            }
+        // SAFETY: an insertion that fits writes every element.
+        let homes = unsafe { rows.device().uninit(rows.len())? };
+        let mut builder = Builder {
+            rows,
+            homes,
+            repeats: rows.device().zeros(rows.len())?,
         };
-        let firsts = ids.iter().enumerate().filter_map(kernel!(|(row, &home)| {
-            if slots[home as usize] == row as u32 + 1 {
-                Some(row as u32)
-            } else {
-                None
-            }
-        }));
-        let first_rows = collect(&firsts, origin)?;
-        let cells = slots.as_scattered();
-        let named = first_rows.iter().enumerate().map(kernel!(|(id, &row)| {
-            // SAFETY: each first row has a slot of its own.
-            unsafe { cells.write(ids[row as usize] as usize, id as u32 + 1) };
-            rows[row as usize]
-        }));
+        let mut slots = builder.fill()?;
+        let Builder {
+            homes: mut ids,
+            repeats,
+            ..
+        } = builder;
+        let firsts = repeats
+            .iter()
+            .enumerate()
+            .filter_map(kernel!(|(row, &repeat)| (repeat == 0).then_some(row as u32)));
+        let (first_rows, cells) = (collect(&firsts, origin)?, ids.as_scattered());
+        // Ids go from first rows to slots, and from there to the other rows.
+        // SAFETY: first rows are rows, and all differ.
+        let named = first_rows
+            .iter()
+            .enumerate()
+            .map(kernel!(|(id, &row)| unsafe {
+                cells.write(row as usize, id as u32);
+                *rows.get_unchecked(row as usize)
+            }));
         let keys = materialise::<_, _, false>(&named, origin)?;
-        ids.iter_mut()
-            .for_each(kernel!(|home| *home = slots[*home as usize] - 1))?;
+        if keys.len() < rows.len() {
+            slots.iter_mut().for_each(kernel!(|slot| if *slot != 0 {
+                *slot = ids[*slot as usize - 1] + 1
+            }))?;
+            ids.iter_mut()
+                .zip(&repeats)
+                .for_each(kernel!(|(home, &repeat)| if repeat != 0 {
+                    *home = slots[*home as usize] - 1
+                }))?;
+        }
         Ok(Self {
             slots,
             keys,

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::position::Position;
-use super::tile::Hand;
+use super::tile::stream;
 use crate::iter::collect::materialise;
 use crate::iter::visit::{self, reaches_host};
 use crate::iter::window::{Needs, windows};
@@ -11,7 +11,7 @@ use crate::kernel::{Count, Fixed, Origin};
 use crate::{Buffer, Chain, Result, device, kernel};
 
 /// The items that a lane loads before it counts any.
-const HELD: usize = 16;
+const BATCH: usize = 16;
 /// The sizes of a group's table. Each is compiled apart.
 const TABLES: [usize; 3] = [1 << 10, 1 << 13, 1 << 15];
 
@@ -20,23 +20,15 @@ pub(super) fn histogram<P: Position>(
     bins: usize,
     origin: Origin,
 ) -> Result<Buffer<usize>> {
-    let limit = Count(bins);
-    let checked = chain.map(kernel!(|item: P| {
-        let bin = item.position();
-        assert!(
-            bin < limit,
-            "there are {limit} bins, but an item names bin {bin}"
-        );
-        bin
-    }));
+    let chain = chain.map(kernel!(|item: P| item.position()));
     let (slow, needs) = (
-        reaches_host(&checked, origin)?,
+        reaches_host(&chain, origin)?,
         Needs {
             scratch: 0,
-            most: 1 << 31,
+            most: 1 << 30,
         },
     );
-    let parts = windows(&checked, needs, origin, |window| {
+    let parts = windows(&chain, needs, origin, |window| {
         count(&window, window.len, (bins, slow), origin)
     })?;
     let mut totals = materialise::<_, _, false>(
@@ -52,7 +44,7 @@ pub(super) fn histogram<P: Position>(
     Ok(totals)
 }
 
-/// Counts a chain of bins below `bins`, whose span is `len`.
+/// Counts a chain whose span is `len`.
 fn count(
     chain: &impl Chain<Item = usize>,
     len: usize,
@@ -67,35 +59,39 @@ fn count(
         // SAFETY: the indices are its span, and only this handle is run.
         let chain = unsafe { chain.window(0..len) };
         visit::run::<_, false>(
-            &chain.map(kernel!(|bin: usize| _ = counts[bin].fetch_add(1, Relaxed))),
+            &chain.map(kernel!(
+                |bin: usize| _ = counts[checked(bin, counts.len())].fetch_add(1, Relaxed)
+            )),
             origin,
         )?;
         return Ok(totals);
     };
-    let tile = tile_len(lanes);
-    let groups = len
-        .div_ceil(tile.max(4 * bins))
-        .clamp(1, 4 * info.compute_units as usize);
-    let (len, room) = (Count(len), Fixed(room as u16));
+    let most = 4 * info.compute_units as usize;
+    let each = len
+        .div_ceil(most)
+        .max(4 * bins)
+        .max(1)
+        .next_multiple_of(lanes.max(512) * BATCH);
+    let (groups, len, each, room) = (
+        len.div_ceil(each),
+        Count(len),
+        Count(each),
+        Fixed(room as u16),
+    );
     device.groups(groups).lanes(lanes).launch(
         origin,
         kernel!(|group| {
-            let (table, tile) = (group.shared::<u32>(room), tile_len(group.lanes()));
-            let mut start = group.index() * tile;
-            while start < len {
-                // SAFETY: the tiles cover the span once, and a hand loads each item once.
-                let load = |index: usize| {
-                    unsafe { group.item(&chain, start + index) }.map(|bin| bin as u32)
-                };
-                let mut hand = Hand::new(group, HELD, tile.min(len - start));
-                hand.fill(load);
-                hand.each(load, |_, bin| {
-                    if let Some(bin) = bin {
-                        table.fetch_add(bin as usize & (room - 1), 1);
-                    }
-                });
-                start += group.count() * tile;
-            }
+            let (table, start) = (group.shared::<u32>(room), len.min(group.index() * each));
+            // SAFETY: the groups' parts cover the span once.
+            let load = |index: usize| unsafe { group.item(&chain, start + index) };
+            stream(group, (each.min(len - start), BATCH), load, |index, bin| {
+                if let Some(bin) = bin {
+                    table.fetch_add(
+                        group.blame(start + index, || checked(bin, counts.len())) & (room - 1),
+                        1,
+                    );
+                }
+            });
             group.barrier();
             for bin in group.share(0..counts.len()) {
                 if table.get(bin) > 0 {
@@ -107,9 +103,12 @@ fn count(
     Ok(totals)
 }
 
-/// The items that a group takes at a time.
 #[device]
 #[inline(always)]
-fn tile_len(lanes: usize) -> usize {
-    if lanes == 1 { 1 << 13 } else { lanes * HELD }
+fn checked(bin: usize, bins: usize) -> usize {
+    assert!(
+        bin < bins,
+        "there are {bins} bins, but an item names bin {bin}"
+    );
+    bin
 }

@@ -6,6 +6,7 @@
 
 mod chains;
 mod expand;
+mod extreme;
 mod hash;
 mod histogram;
 mod key;
@@ -57,9 +58,13 @@ fn must_be_pure(device: &Device, kernel: &impl Capture, origin: Origin) -> Resul
 /// `reread`, that goes for one that writes as well.
 fn needs_staging<C: Chain>(chain: &C, reread: bool, origin: Origin) -> Result<bool> {
     Ok(C::FILTERED
-        || chain.streamed() > 0
-        || reaches_host(chain, origin)?
+        || needs_host(chain, origin)?
         || (reread && !is_pure(chain.device(), chain, origin)?))
+}
+
+/// Whether a chain streams host memory or calls `host`, so that one launch of groups cannot run it.
+fn needs_host(chain: &impl Chain, origin: Origin) -> Result<bool> {
+    Ok(chain.streamed() > 0 || reaches_host(chain, origin)?)
 }
 
 /// The length that two slices must share.
@@ -73,7 +78,7 @@ fn same_length<A: Data, B: Data>(from: Slice<A>, to: Slice<B>) -> Result<usize> 
 
 /// A buffer that was cut down from `room` elements, or a copy if most of that would lie idle.
 pub(crate) fn trimmed<T: Data>(buffer: Buffer<T>, room: usize) -> Result<Buffer<T>> {
-    if buffer.len() < room / 4 {
+    if buffer.len() < room / 8 {
         buffer.try_clone()
     } else {
         Ok(buffer)

@@ -120,8 +120,10 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
         self.emit_tallies(
             (keys, chain),
             kernel!(|index: usize, before: Tally<T>, through: Tally<T>| unsafe {
+                // Outside the branch, this is the load that found the run.
+                let key = *keys.get_unchecked(index);
                 if through.0 != before.0 {
-                    firsts.write(before.0 as usize, *keys.get_unchecked(index));
+                    firsts.write(before.0 as usize, key);
                     if before.0 > 0 {
                         sums.write(before.0 as usize - 1, before.1);
                     }
@@ -132,17 +134,26 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
                 }
             }),
         )?;
-        let runs = if len == 0 { 0 } else { count.to_vec()?[0] };
-        if runs == u32::MAX {
-            return Err(Error::InvalidArgument(format!(
-                "there must be fewer than {runs} runs: take the keys in slices"
-            )));
-        }
-        Ok((
-            prefix(distinct, runs as usize)?,
-            prefix(totals, runs as usize)?,
-        ))
+        counted((distinct, totals), &count)
     }
+}
+
+/// Cuts the keys and totals of runs down to their count, which is written unless they are empty.
+fn counted<K: Data, T: Data>(
+    (keys, totals): (Buffer<K>, Buffer<T>),
+    count: &Buffer<u32>,
+) -> Result<(Buffer<K>, Buffer<T>)> {
+    let runs = if keys.is_empty() {
+        0
+    } else {
+        count.to_vec()?[0]
+    };
+    if runs == u32::MAX {
+        return Err(Error::InvalidArgument(format!(
+            "there must be fewer than {runs} runs: take the keys in slices"
+        )));
+    }
+    Ok((prefix(keys, runs as usize)?, prefix(totals, runs as usize)?))
 }
 
 /// The length that a chain and its keys must share.
@@ -177,12 +188,68 @@ pub(super) fn run_lengths<K: Key>(
     keys: Slice<K>,
     origin: Origin,
 ) -> Result<(Buffer<K>, Buffer<usize>)> {
-    let ones = keys.device().range(0..keys.len()).map(kernel!(|_| 1_usize));
-    let operator = kernel!(|a: usize, b: usize| a + b);
-    Scan {
+    let (device, len) = (keys.device(), keys.len());
+    let room = len.min(u32::MAX as usize);
+    // SAFETY: as for `reduce_runs`; and only the starts of runs that were counted are read.
+    let (mut distinct, mut lengths, mut starts, mut count) = unsafe {
+        (
+            device.uninit(room)?,
+            device.uninit(room)?,
+            device.uninit::<usize>(room)?,
+            device.uninit::<u32>(1)?,
+        )
+    };
+    let (firsts, places, counter, end) = (
+        distinct.as_scattered(),
+        starts.as_scattered(),
+        count.as_scattered(),
+        Count(len),
+    );
+    // SAFETY: the indices are those of the keys.
+    let heads = device
+        .range(0..len)
+        .map(kernel!(|index| unsafe { starts_run(keys, index) } as u32));
+    let scan = Scan {
         identity: 0,
-        operator,
+        operator: kernel!(|a: u32, b: u32| a.saturating_add(b)),
         origin,
-    }
-    .reduce_runs(keys, ones)
+    };
+    // SAFETY: each run's start has a count of its own, which is less than the room.
+    scan.emit(
+        &heads,
+        kernel!(|index: usize, before: u32, through: u32| unsafe {
+            let key = *keys.get_unchecked(index);
+            if through != before {
+                firsts.write(before as usize, key);
+                places.write(before as usize, index);
+            }
+            if index + 1 == end {
+                counter.write(0, through);
+            }
+        }),
+    )?;
+    let (groups, output) = (
+        len.div_ceil(1024)
+            .min(32 * device.info().compute_units as usize),
+        lengths.as_scattered(),
+    );
+    // SAFETY: the groups' parts cover the runs once.
+    device.groups(groups).launch(
+        origin,
+        kernel!(|group| unsafe {
+            let runs = count[0] as usize;
+            let each = runs.div_ceil(group.count().max(1));
+            for run in
+                group.share(runs.min(group.index() * each)..runs.min((group.index() + 1) * each))
+            {
+                let next = if run + 1 < runs {
+                    *starts.get_unchecked(run + 1)
+                } else {
+                    end
+                };
+                output.write(run, next - *starts.get_unchecked(run));
+            }
+        }),
+    )?;
+    counted((distinct, lengths), &count)
 }

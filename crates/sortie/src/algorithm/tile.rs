@@ -54,74 +54,57 @@ impl<A: Data, B: Data> Rows<(A, B)> for (Scattered<'_, A>, Scattered<'_, B>) {
 /// The most items that a lane holds in registers.
 pub(super) const MOST_HELD: usize = 64;
 
-/// A lane's items of a tile, all loaded before any is used so that the loads overlap. A group of
-/// one lane holds none, since its tile is long and its cache does the same job.
+/// Visits each index below `len`, which 31 bits must count, with what `load` gives for it. A lane
+/// loads a `batch` before it uses any, so that the loads overlap.
 #[device]
-pub(super) struct Hand<T> {
-    pub items: [Option<T>; MOST_HELD],
-    alone: bool,
-    first: usize,
-    stride: usize,
-    count: usize,
-    len: usize,
+#[inline(always)]
+pub(super) fn stream<T: Data>(
+    group: Group,
+    (len, batch): (usize, usize),
+    load: impl Fn(usize) -> T,
+    mut visit: impl FnMut(usize, T),
+) {
+    if group.lanes() == 1 {
+        for index in 0..len {
+            visit(index, load(index));
+        }
+        return;
+    }
+    // The mask lets the compiler count in 32 bits.
+    let index =
+        |done: u32, k: usize| (done & (u32::MAX >> 1)) as usize + k * group.lanes() + group.lane();
+    let (mut done, step) = (0, (batch * group.lanes()) as u32);
+    while done + step <= len as u32 {
+        let mut items = [load(index(done, 0)); MOST_HELD];
+        for k in 1..batch {
+            items[k] = load(index(done, k));
+        }
+        for k in 0..batch {
+            visit(index(done, k), items[k]);
+        }
+        done += step;
+    }
+    if done < len as u32 {
+        let mut items = [None; MOST_HELD];
+        for k in 0..batch {
+            if (index(done, k) as u32) < len as u32 {
+                items[k] = Some(load(index(done, k)));
+            }
+        }
+        for k in 0..batch {
+            if let Some(item) = items[k] {
+                visit(index(done, k), item);
+            }
+        }
+    }
 }
 
-#[device]
-impl<T: Data> Hand<T> {
-    /// Room for `count` items, a constant, out of `len`. Neighbouring lanes get neighbours.
-    #[inline(always)]
-    pub fn new(group: Group, count: usize, len: usize) -> Self {
-        let (alone, first, stride) = (group.lanes() == 1, group.lane(), group.lanes());
-        Self {
-            items: [None; MOST_HELD],
-            alone,
-            first,
-            stride,
-            count,
-            len,
-        }
-    }
-
-    /// The same, but each subgroup gets a run of its own.
-    #[inline(always)]
-    pub fn in_runs(group: Group, count: usize, len: usize) -> Self {
-        let team = group.subgroup();
-        let first = team.index_in_group() * team.lanes() * count + team.lane();
-        Self {
-            first,
-            stride: team.lanes(),
-            ..Self::new(group, count, len)
-        }
-    }
-
-    #[inline(always)]
-    pub fn fill(&mut self, load: impl Fn(usize) -> T) {
-        if !self.alone {
-            for k in 0..self.count {
-                let index = self.first + k * self.stride;
-                self.items[k] = if index < self.len {
-                    Some(load(index))
-                } else {
-                    None
-                };
-            }
-        }
-    }
-
-    /// Visits the items with their indices. `load` must be what filled it.
-    #[inline(always)]
-    pub fn each(&self, load: impl Fn(usize) -> T, mut visit: impl FnMut(usize, T)) {
-        if self.alone {
-            for index in 0..self.len {
-                visit(index, load(index));
-            }
-            return;
-        }
-        for k in 0..self.count {
-            if let Some(item) = self.items[k] {
-                visit(self.first + k * self.stride, item);
-            }
-        }
+/// The items of `size` bytes in a batch of about `bytes`.
+pub(super) const fn batch(bytes: usize, size: usize) -> usize {
+    if size > bytes {
+        1
+    } else {
+        bytes / if size < 4 { 4 } else { size }
     }
 }
 

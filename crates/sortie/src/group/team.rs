@@ -133,7 +133,8 @@ impl Team {
     pub fn index_in_group(&self) -> usize {
         let (lanes, subgroup) = self.group.subgroups();
         if self.lanes == lanes {
-            subgroup
+            // The bound spares the checks on arrays that have an element for each team.
+            subgroup.min(self.per_group() - 1)
         } else {
             self.group.lane() / self.lanes
         }

@@ -4,10 +4,10 @@
 //! others, and comparing those finishes the job however wide the keys are.
 
 use super::super::key::{Key, precedes};
-use super::super::tile::{Hand, Rows, scan_counts};
+use super::super::tile::{MOST_HELD, Rows, scan_counts};
 use super::plan::Run;
 use super::shape::capacity;
-use super::split::digit_of;
+
 use crate::kernel::Scattered;
 use crate::{Data, Group, device};
 
@@ -16,6 +16,8 @@ const MOST_COMPARISONS: u32 = 32;
 /// Bins up to this size are not worth adding to the cost.
 const SMALL_BIN: u32 = 16;
 const USUAL_BIN: u32 = 4;
+/// The bins that lanes with no row count in, one for each bank.
+const IDLE_BINS: usize = 32;
 
 /// Sorts a bucket into `home` and gives true, or leaves it where it is if its keys crowd into too
 /// few bins. It holds barriers.
@@ -32,66 +34,85 @@ pub(super) unsafe fn sort_bucket<T: Data, K: Key>(
     key: impl Fn(T) -> K + Copy,
     (size_bits, most_bin_bits, stable): (usize, usize, bool),
 ) -> bool {
-    let (start, len, room) = (
-        bucket.start as usize,
-        bucket.len as usize,
-        capacity(size_bits),
-    );
-    let (alone, len_bits) = (group.lanes() == 1, 32 - bucket.len.leading_zeros());
+    let (len, room) = (bucket.len, capacity(size_bits));
+    let (alone, len_bits) = (group.lanes() == 1, 32 - len.leading_zeros());
     let bin_bits = if alone {
         most_bin_bits.min(len_bits as usize)
     } else {
         most_bin_bits
     };
-    let key_bits = bucket.bits.min(bin_bits as u32);
+    let key_bits = (bucket.bits as u32).min(bin_bits as u32);
     // One lane counts in order. Many do not, so they note where each row was, and let that fill any
     // bits of the bin that the key leaves.
     let notes = stable && !alone;
+    let (shift, mask) = (bucket.bits as u32 - key_bits, !(u32::MAX << key_bits));
     let free_bits = if notes { bin_bits as u32 - key_bits } else { 0 };
-    let bin_of = |row: T, origin: usize| {
-        let top = digit_of(key(row), bucket.bits - key_bits, key_bits as usize) as u32;
+    let bin_of = |row: T, origin: u32| {
         let rest = if notes {
-            (origin as u32) << free_bits >> len_bits
+            origin << free_bits >> len_bits
         } else {
             0
         };
-        ((top << free_bits | rest) & !(u32::MAX << most_bin_bits)) as usize
+        (((key(row).window(shift) as u32 & mask) << free_bits | rest)
+            & !(u32::MAX << most_bin_bits)) as usize
     };
-    let compares = notes || bucket.bits > key_bits;
-    // SAFETY: barriers part the steps, and the bins hand out each staged place once.
+    let compares = notes || shift > 0;
+    // SAFETY: barriers part the steps, and the bins hand out each staged place once. The place after
+    // the last is never read.
     unsafe {
         let (staged, origins) = (
-            group.shared_uninit::<T>(room),
-            group.shared_uninit::<u16>(if notes { room } else { 0 }),
+            group.shared_uninit::<T>(room + 1),
+            group.shared_uninit::<u16>(if notes { room + 1 } else { 0 }),
         );
         let (staged, origins) = (staged.as_scattered(), origins.as_scattered());
         let (bins, cost) = (
-            group.shared_uninit::<u32>(1 << most_bin_bits),
+            group.shared_uninit::<u32>((1 << most_bin_bits) + IDLE_BINS),
             group.shared_uninit::<u32>(1),
         );
         let ends = bins.as_scattered();
-        let load = |index: usize| {
+        let load = |index: u32| {
+            let at = (bucket.start + index) as usize;
             if bucket.link == 0 {
-                home.read(start + index)
+                home.read(at)
             } else {
-                spare.read(start + index)
+                spare.read(at)
             }
         };
-        let mut hand = Hand::new(group, room / group.lanes(), len);
-        if bucket.link == 0 {
-            hand.fill(|index| home.read(start + index));
-        } else {
-            hand.fill(|index| spare.read(start + index));
+        // Many lanes hold the rows in registers. Where they have none, they use bins of no account.
+        let (held, index) = (if alone { 0 } else { room / group.lanes() }, |k: usize| {
+            (k * group.lanes() + group.lane()) as u32
+        });
+        let (mut rows, idle) = (
+            [load(index(0).min(len - 1)); MOST_HELD],
+            (1 << most_bin_bits) + group.lane() % IDLE_BINS,
+        );
+        for k in 1..held {
+            rows[k] = load(index(k).min(len - 1));
         }
+        let bin_at = |k: usize| {
+            if index(k) < len {
+                bin_of(rows[k], index(k))
+            } else {
+                idle
+            }
+        };
         group.barrier();
         for bin in group.share(0..1 << bin_bits) {
             ends.write(bin, 0);
+        }
+        if group.lane() < IDLE_BINS {
+            ends.write(idle, room as u32);
         }
         if group.lane() == 0 {
             cost.set(0, 0);
         }
         group.barrier();
-        hand.each(load, |index, row| _ = bins.fetch_add(bin_of(row, index), 1));
+        for k in 0..held {
+            bins.fetch_add(bin_at(k), 1);
+        }
+        for index in 0..if alone { len } else { 0 } {
+            bins.fetch_add(bin_of(load(index), index), 1);
+        }
         group.barrier();
         let mut squares = 0_u64;
         scan_counts(
@@ -107,49 +128,65 @@ pub(super) unsafe fn sort_bucket<T: Data, K: Key>(
             cost.fetch_add(0, squares.min(1 << 30) as u32);
         }
         group.barrier();
-        if cost.get(0) > MOST_COMPARISONS * bucket.len {
-            return false;
-        }
-        hand.each(load, |index, row| {
-            let place = (bins.fetch_add(bin_of(row, index), 1) as usize).min(room - 1);
+        let suits = cost.get(0) <= MOST_COMPARISONS * len;
+        let len = if suits { len } else { 0 };
+        let put = |bin: usize, row: T, origin: u32| {
+            let place = bins.fetch_add(bin, 1).min(room as u32) as usize;
             staged.write(place, row);
             if notes {
-                origins.write(place, index as u16);
+                origins.write(place, origin as u16);
             }
-        });
+        };
+        for k in 0..held {
+            put(bin_at(k), rows[k], index(k));
+        }
+        for index in 0..if alone { len } else { 0 } {
+            put(bin_of(load(index), index), load(index), index);
+        }
         group.barrier();
         if alone && compares {
-            insertion_sort(staged, len, key);
+            insertion_sort(staged, len as usize, key);
         }
-        for index in group.share(0..len) {
-            let (row, mut place) = (staged.read(index), index);
+        let mut index = group.lane() as u32;
+        while index < len {
+            let (row, mut place) = (staged.read(index as usize), index);
             if !alone && compares {
-                let order = |index: usize| {
+                let order = |index: u32| {
                     if notes {
-                        origins.read(index) as usize
+                        origins.read(index as usize) as u32
                     } else {
                         index
                     }
                 };
                 let (own, bin) = (order(index), bin_of(row, order(index)));
-                let first = if bin == 0 { 0 } else { ends.read(bin - 1) };
-                let (end, mut rank) = (ends.read(bin), first);
-                let earlier =
-                    |other: usize| precedes(key(staged.read(other)), key(row), order(other) < own);
+                let (first, end) = (
+                    if bin == 0 { 0 } else { ends.read(bin - 1) },
+                    ends.read(bin),
+                );
+                let earlier = |other: u32| {
+                    precedes(
+                        key(staged.read(other as usize)),
+                        key(row),
+                        order(other) < own,
+                    ) as u32
+                };
                 // Most bins end within a few rows, which are compared with no loop.
+                let mut other = first + USUAL_BIN;
+                place = first;
                 for k in 0..USUAL_BIN {
-                    rank += ((first + k < end) & earlier((first + k).min(bucket.len - 1) as usize))
-                        as u32;
+                    place += earlier((first + k).min(len - 1)) & (first + k < end) as u32;
                 }
-                for other in first + USUAL_BIN..end {
-                    rank += earlier(other as usize) as u32;
+                while other < end {
+                    place += earlier(other);
+                    other += 1;
                 }
-                place = (rank as usize).min(len - 1);
+                place = place.min(len - 1);
             }
-            home.write(start + place, row);
+            home.write((bucket.start + place) as usize, row);
+            index += group.lanes() as u32;
         }
+        suits
     }
-    true
 }
 
 /// Sorts rows that are nearly in order.

@@ -1,6 +1,7 @@
 //! Merging, and the sort that is built from it. `before` says whether a row must precede another.
 
-use super::super::tile::{Hand, Rows};
+use super::super::search::bound;
+use super::super::tile::{Rows, stream};
 use super::Sort;
 use super::shape::{STRAND, capacity};
 use crate::iter::collect::materialise;
@@ -10,28 +11,8 @@ use crate::{Buffer, Chain, Code, Data, Device, Group, Kernel, Result, Slice, dev
 /// Up to this many sorted tiles are merged in one launch, each row searching all the others.
 pub(super) const MOST_RANKED: usize = 16;
 
-/// How many of the first `taken` rows of a merge come from its left side.
-#[device]
-#[inline(always)]
-fn split_point(
-    taken: usize,
-    (left, right): (usize, usize),
-    right_first: impl Fn(usize, usize) -> bool,
-) -> usize {
-    let (mut low, mut high) = (taken.saturating_sub(right), taken.min(left));
-    while low < high {
-        let middle = (low + high) / 2;
-        if right_first(middle, taken - 1 - middle) {
-            high = middle;
-        } else {
-            low = middle + 1;
-        }
-    }
-    low
-}
-
 /// Merges `rows[start..middle]` and `rows[middle..end]`, and writes `count` rows of the result from
-/// `first` on to `target`. Rows past `end` are dropped.
+/// `first` on to `target`. Past `end`, it repeats some row.
 ///
 /// # Safety
 ///
@@ -40,29 +21,42 @@ fn split_point(
 #[inline(always)]
 unsafe fn merge_strand<T: Data>(
     rows: Scattered<T>,
-    (start, middle, end): (usize, usize, usize),
-    (first, count): (usize, usize),
-    target: usize,
+    (start, middle, end): (u32, u32, u32),
+    (first, count): (u32, u32),
+    target: u32,
     before: impl Fn(T, T) -> bool + Copy,
 ) {
     // SAFETY: every index is capped to the rows.
     unsafe {
-        let right_first =
-            |left: usize, right: usize| before(rows.read(middle + right), rows.read(start + left));
-        let from_left = split_point(first - start, (middle - start, end - middle), right_first);
-        let (mut left, mut right) = (start + from_left, middle + (first - start - from_left));
-        let read = |index: usize| rows.read(index.min(end - 1));
-        let (mut heads, wanted) = ((read(left), read(right)), end - first);
+        let read = |index: u32| rows.read(index as usize);
+        // The two sides' places add up to this, where the strand starts.
+        let sum = middle + first;
+        let (mut left, mut high) = (sum.saturating_sub(end).max(start), first.min(middle));
+        while left < high {
+            let probe = (left + high) / 2;
+            let right_first = before(read(sum - 1 - probe), read(probe));
+            (left, high) = (
+                if right_first { left } else { probe + 1 },
+                if right_first { probe } else { high },
+            );
+        }
+        let (mut right, last) = (sum - left, end - 1);
+        let mut heads = (read(left.min(last)), read(right.min(last)));
         for k in 0..count {
             let takes_right = (left >= middle) | ((right < end) & before(heads.1, heads.0));
-            if k < wanted {
-                rows.write(target + k, if takes_right { heads.1 } else { heads.0 });
-            }
-            (left, right) = (left + !takes_right as usize, right + takes_right as usize);
-            let next = read(if takes_right { right } else { left });
+            rows.write(
+                target as usize + k as usize,
+                if takes_right { heads.1 } else { heads.0 },
+            );
+            let next = 1 + if takes_right { right } else { left };
+            let head = read(next.min(last));
+            (left, right) = (
+                if takes_right { left } else { next },
+                if takes_right { next } else { right },
+            );
             heads = (
-                if takes_right { heads.0 } else { next },
-                if takes_right { next } else { heads.1 },
+                if takes_right { heads.0 } else { head },
+                if takes_right { head } else { heads.1 },
             );
         }
     }
@@ -79,7 +73,7 @@ unsafe fn sort_strand<T: Data>(
 ) {
     // SAFETY: the rows from `first` to `end` are written, and the strand is this lane's.
     unsafe {
-        let (len, mut strand) = (end - first, [rows.read(first); STRAND]);
+        let (len, mut strand) = ((end - first).min(STRAND), [rows.read(first); STRAND]);
         for k in 1..STRAND {
             if k < len {
                 strand[k] = rows.read(first + k);
@@ -110,41 +104,45 @@ unsafe fn sort_shared<T: Data>(
     (len, room): (usize, usize),
     before: impl Fn(T, T) -> bool + Copy,
 ) -> usize {
+    let (len, room, strand) = (len as u32, room as u32, STRAND as u32);
     let (mut from, mut level) = (0, 0);
     // SAFETY: each strand is one lane's, and a barrier follows each round.
     unsafe {
-        for strand in group.share(0..len.div_ceil(STRAND)) {
-            sort_strand(rows, strand * STRAND, len, before);
+        let mut first = strand * group.lane() as u32;
+        while first < len {
+            sort_strand(rows, first as usize, len as usize, before);
+            first += strand * group.lanes() as u32;
         }
         group.barrier();
-        while STRAND << level < len {
+        while strand << level < len {
             // One lane has no need to cut a merge into strands.
-            let (width, step) = (
-                STRAND << level,
-                if group.lanes() == 1 { 2 << level } else { 1 },
-            );
-            for index in group.share(0..len.div_ceil(STRAND * step)) {
-                let (strand, count) = (index * step, STRAND * step);
-                let start = (strand >> (level + 1) << (level + 1)) * STRAND;
-                let sides = (
-                    from + start,
-                    from + len.min(start + width),
-                    from + len.min(start + 2 * width),
+            let (width, alone, mut index) =
+                (strand << level, group.lanes() == 1, group.lane() as u32);
+            while index * strand < len {
+                let (first, start) = (
+                    index * strand,
+                    (index >> (level + 1) << (level + 1)) * strand,
                 );
-                let first = strand * STRAND;
+                let (middle, end) = (len.min(start + width), len.min(start + 2 * width));
+                let part = (from + first, if alone { end - first } else { strand });
                 merge_strand(
                     rows,
-                    sides,
-                    (from + first, count),
+                    (from + start, from + middle, from + end),
+                    part,
                     room - from + first,
                     before,
                 );
+                index += if alone {
+                    2 << level
+                } else {
+                    group.lanes() as u32
+                };
             }
             group.barrier();
             (from, level) = (room - from, level + 1);
         }
     }
-    from
+    from as usize
 }
 
 /// Sorts some runs into `home`. Each has a start and a length, and lies in `spare` or at home.
@@ -176,43 +174,30 @@ pub(super) unsafe fn sort_runs<A: Data, B: Data>(
             let rows = group.shared_uninit::<(A, B)>(2 * room);
             let rows = rows.as_scattered();
             if away {
-                copy_tile(
+                stream(
                     group,
-                    (held, len),
+                    (len, held),
                     |index| spare.read(start + index),
                     |index, row| rows.write(index, row),
                 );
             } else {
-                copy_tile(
+                stream(
                     group,
-                    (held, len),
+                    (len, held),
                     |index| home.read(start + index),
                     |index, row| rows.write(index, row),
                 );
             }
             group.barrier();
             let from = sort_shared(group, rows, (len, room), |a, b| before.call((a, b)));
-            copy_tile(
+            stream(
                 group,
-                (held, len),
+                (len, held),
                 |index| rows.read(from + index),
                 |index, row| home.write(start + index, row),
             );
         }),
     )
-}
-
-#[device]
-#[inline(always)]
-fn copy_tile<T: Data>(
-    group: Group,
-    (held, len): (usize, usize),
-    load: impl Fn(usize) -> T + Copy,
-    store: impl FnMut(usize, T),
-) {
-    let mut hand = Hand::new(group, held, len);
-    hand.fill(load);
-    hand.each(load, store);
 }
 
 /// A stable sort by comparison, which never waits. Only an order that is known to be `total` may
@@ -423,16 +408,19 @@ unsafe fn merge_pairs<T: Data>(
     let splits = device.range(0..tiles).map(kernel!(|index| {
         let start = index * tile - index * tile % span;
         let (middle, end) = (len.min(start + width), len.min(start + span));
-        let right_first =
-            |left, right| before.call((read.call((middle + right,)), read.call((start + left,))));
+        let (first, least) = (
+            index * tile,
+            (middle + index * tile).saturating_sub(end).max(start),
+        );
+        let left_first = |left: usize| {
+            !before.call((read.call((middle + first - 1 - left,)), read.call((left,))))
+        };
         (
             start,
-            start
-                + split_point(
-                    index * tile - start,
-                    (middle - start, end - middle),
-                    right_first,
-                ),
+            least
+                + bound(first.min(middle) - least, |offset| {
+                    left_first(least + offset)
+                }),
         )
     }));
     let splits = materialise::<_, _, false>(&splits, origin)?;
@@ -465,29 +453,29 @@ unsafe fn merge_pairs<T: Data>(
                     right + index - lefts
                 },))
             };
-            copy_tile(group, (held, count), load, |index, row| {
+            stream(group, (count, held), load, |index, row| {
                 rows.write(index, row)
             });
             group.barrier();
-            let step = if group.lanes() == 1 {
-                count.max(1)
-            } else {
-                STRAND
-            };
-            for strand in group.share(0..count.div_ceil(step)) {
-                let before = |a, b| before.call((a, b));
+            let (end, step) = (
+                count as u32,
+                if group.lanes() == 1 { count } else { STRAND } as u32,
+            );
+            let mut strand = step * group.lane() as u32;
+            while strand < end {
                 merge_strand(
                     rows,
-                    (0, lefts, count),
-                    (strand * step, step),
-                    room + strand * step,
-                    before,
+                    (0, lefts as u32, end),
+                    (strand, step),
+                    room as u32 + strand,
+                    |a, b| before.call((a, b)),
                 );
+                strand += step * group.lanes() as u32;
             }
             group.barrier();
-            copy_tile(
+            stream(
                 group,
-                (held, count),
+                (count, held),
                 |index| rows.read(room + index),
                 |index, row| write.call((first + index, row)),
             );

@@ -1,6 +1,7 @@
 //! Sorting and merging.
 
 mod bucket;
+mod digit;
 mod merge;
 mod plan;
 mod radix;

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::super::tile::{Rows, scan_counts};
+use super::digit::Digit;
 use crate::kernel::Scattered;
 use crate::{Group, device};
 
@@ -13,7 +14,9 @@ use crate::{Group, device};
 pub(super) struct Run {
     pub start: u32,
     pub len: u32,
-    pub bits: u32,
+    pub bits: u16,
+    /// 1 if its [digit](super::digit) floats.
+    pub floats: u16,
     /// For a segment, its first tile; for a tile, its segment; for a bucket, 1 if it lies in the
     /// spare copy.
     pub link: u32,
@@ -34,11 +37,13 @@ const BATCH: usize = 16;
 /// The segments of a level, their tiles, and the bits in which each one's keys turn out to differ.
 pub(super) type Lists<'a> = (Scattered<'a, Run>, Scattered<'a, Run>, Scattered<'a, u32>);
 
-/// Where the digit of keys that differ in so many bits starts.
 #[device]
-#[inline(always)]
-pub(super) fn digit_shift(bits: u32, digit_bits: usize) -> u32 {
-    bits.saturating_sub(digit_bits as u32)
+impl Run {
+    /// The digit that splits it.
+    #[inline(always)]
+    pub fn digit(self, width: usize) -> Digit {
+        Digit::new(self.bits as u32, self.floats != 0, width)
+    }
 }
 
 /// Lists every `step`th tile of a segment, from the `first`.
@@ -160,7 +165,7 @@ impl Planner<'_> {
     ///
     /// The lists must have room for all that the level could add.
     #[inline(always)]
-    pub unsafe fn plan(self, group: Group, segment: Run, bits: u32) {
+    pub unsafe fn plan(self, group: Group, segment: Run, bits: u16) {
         if bits == 0 {
             return;
         }
@@ -192,14 +197,14 @@ impl Planner<'_> {
             }
             group.barrier();
             for digit in group.share(0..radix) {
-                let mut run =
-                    self.gather(starts, digit, digit_shift(segment.bits, self.digit_bits));
+                let mut run = self.gather(starts, digit, segment.digit(self.digit_bits));
                 run.bits = run.bits.min(bits);
                 if bits > segment.bits {
                     // The digit was guessed too low, so the rows are only copied.
                     run = Run {
                         len: if digit == 0 { segment.len } else { 0 },
                         bits,
+                        floats: 0,
                         ..segment
                     };
                 }
@@ -220,7 +225,7 @@ impl Planner<'_> {
     /// The rows of the widest aligned block of digits that holds this one and fits a bucket. Only
     /// the block's first digit gets them.
     #[inline(always)]
-    unsafe fn gather(self, starts: Scattered<u32>, digit: usize, shift: u32) -> Run {
+    unsafe fn gather(self, starts: Scattered<u32>, digit: usize, split: Digit) -> Run {
         // SAFETY: there is a start for each digit, and one after the last.
         let block = |level: usize| unsafe {
             let first = digit >> level << level;
@@ -232,11 +237,15 @@ impl Planner<'_> {
             level += (block(wider).2 <= self.bucket) as usize;
         }
         let (first, start, len) = block(level);
-        let (len, bits) = (if first == digit { len } else { 0 }, shift + level as u32);
+        let (len, bits) = (
+            if first == digit { len } else { 0 },
+            split.bits_between(first, first + (1 << level)) as u16,
+        );
         Run {
             start,
             len,
             bits,
+            floats: 0,
             link: self.to_spare as u32,
         }
     }

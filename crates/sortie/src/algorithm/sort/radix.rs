@@ -7,9 +7,10 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::super::key::{Key, differing_bits, precedes};
+use super::super::key::{Key, precedes};
 use super::super::tile::Rows;
 use super::bucket::sort_bucket;
+use super::digit::{SAMPLES, guess};
 use super::merge::sort_runs;
 use super::plan::{
     BUCKETS, COLUMNS, COUNTERS, CROWDED, Planner, Run, SEGMENTS, TILES, list_tiles, sum_columns,
@@ -22,8 +23,6 @@ use crate::{Buffer, Code, Data, Device, Kernel, Result, kernel};
 
 /// The most rows, which 32 bits must count.
 pub(super) const MOST_ROWS: usize = 1 << 31;
-/// The keys from which the first digit is guessed.
-const SAMPLES: usize = 256;
 
 /// The lists of one level. Their lengths are bounds; the device has the counts.
 struct Level {
@@ -66,7 +65,7 @@ pub(super) fn sort<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>>(
     let Sort {
         device, len, shape, ..
     } = sort;
-    // Besides the levels that take a digit, one may follow a wrong guess and one may copy back.
+    // The first level may take no bits, after a wrong guess, and the last may only copy back.
     let deepest = K::WIDTH.div_ceil(shape.digit_bits.into()) as usize + 2;
     // SAFETY: `start` overwrites it.
     let counters = unsafe { device.uninit(COUNTERS * (deepest + 1))? };
@@ -132,21 +131,20 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         let (segments, tiles) = (level.segments.as_scattered(), level.tiles.as_scattered());
         let (differing, counters) = (level.differing.as_scattered(), self.counters.as_scattered());
         let (key, len, tile) = (self.key, len as u32, shape.tile as u32);
+        let digit_bits = Fixed(shape.digit_bits);
         // SAFETY: rows are only read, and each lane writes entries of its own.
         device.groups(1).launch(
             origin,
             kernel!(|group| unsafe {
                 let key_at = |index: usize| group.blame(index, || key.call((home.read(index),)));
-                let mut bits = 1;
-                for sample in group.share(0..SAMPLES) {
-                    let index = (len as usize - 1) * (sample + 1) / SAMPLES;
-                    bits = differing_bits(key_at(0), key_at(index)).max(bits);
-                }
-                let bits = group.reduce(bits, |a: u32, b| a.max(b));
+                let (bits, floats) = guess(group, digit_bits, |sample| {
+                    key_at((len as usize - 1) * sample / (SAMPLES - 1))
+                });
                 let segment = Run {
                     start: 0,
                     len,
-                    bits,
+                    bits: bits as u16,
+                    floats: floats as u16,
                     link: 0,
                 };
                 list_tiles(tiles, (segment, 0), tile, (group.lane(), group.lanes()));
@@ -221,8 +219,8 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         let (counts, differing) = (sums.as_scattered(), level.differing.as_atomic());
         let (segments, tiles, key) = (&level.segments, &level.tiles, self.key);
         let listed = self.counters.slice(level.depth * COUNTERS..);
-        let sizes = (Fixed(shape.digit_bits), Fixed(shape.split_held));
-        let groups = device.groups(tiles.len()).lanes(shape.split_lanes);
+        let digit_bits = Fixed(shape.digit_bits);
+        let groups = device.groups(tiles.len());
         // SAFETY: listed tiles lie in the rows, and name listed segments.
         groups.launch(
             origin,
@@ -233,7 +231,7 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
                     let key_at =
                         |index: usize| group.blame(index, || key.call((from.read(index),)));
                     let differing = differing.get_unchecked(tile.link as usize);
-                    count(group, (tile, model), sizes, key_at, counts, differing);
+                    count(group, (tile, model), digit_bits, key_at, counts, differing);
                 }
             }),
         )?;
@@ -294,7 +292,7 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
                             last,
                         };
                         let key = |row| key.call((row,));
-                        mover.run((from, to), key, bits == 0 || bits > tile.bits);
+                        mover.run((from, to), key, bits == 0 || bits > tile.bits as u32);
                     }
                 }
             }),
@@ -325,12 +323,14 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
             Fixed(stable.into()),
         );
         let groups = (2 * len / shape.bucket + 1).min(64 * device.info().compute_units as usize);
+        let step = Count(groups);
         // SAFETY: listed buckets fit and do not overlap, and there is room to list each again.
         device.groups(groups).lanes(shape.bucket_lanes).launch(
             origin,
             kernel!(|group| unsafe {
                 let listed = counters.get_unchecked(BUCKETS).load(Relaxed) as usize;
-                for index in (group.index()..listed).step_by(group.count().max(1)) {
+                let mut index = group.index();
+                while index < listed {
                     let bucket: Run = *buckets.get_unchecked(index);
                     let key = |row| key.call((row,));
                     let sorted = sort_bucket(
@@ -346,6 +346,7 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
                             bucket,
                         );
                     }
+                    index += step;
                 }
             }),
         )
@@ -411,7 +412,7 @@ fn plan(
                 planner.plan(
                     group,
                     *segments.get_unchecked(group.index()),
-                    *differing.get_unchecked(group.index()),
+                    *differing.get_unchecked(group.index()) as u16,
                 );
             }
         }),

@@ -17,7 +17,7 @@ const SPARE_BYTES: usize = 1 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shape {
-    /// The width of the digit by which a segment is split.
+    /// The width of the digit by which a segment is split, at least 6.
     pub digit_bits: u16,
     /// The lanes in a group that splits, the rows that each holds, and the rows in their tile.
     pub split_lanes: usize,
@@ -74,14 +74,22 @@ impl Shape {
         let subgroups =
             split_lanes.div_ceil(device.target().subgroup_lanes(split_lanes as u32) as usize);
         let counters = (4 << digit_bits) * if stable { 1 + subgroups } else { 2 };
-        let held = SPLIT_BYTES.min(shared.saturating_sub(counters)) / size / split_lanes;
-        let split_held = held.clamp(1, MOST_HELD / 2);
+        let bytes = if stable {
+            SPLIT_BYTES
+        } else {
+            SPLIT_BYTES / 2 * 3
+        };
+        let held = bytes.min(shared.saturating_sub(counters)) / size / split_lanes;
+        let split_held = held.clamp(1, if stable { MOST_HELD / 2 } else { MOST_HELD });
         let bin_bits = size_bits - 1;
         Self {
             digit_bits,
             split_lanes,
             split_held: split_held as u16,
-            tile: split_lanes * split_held,
+            // A short input takes tiles that are not full, to keep the whole device busy.
+            tile: (len / (4 * info.compute_units as usize) + 1)
+                .next_multiple_of(4096)
+                .min(split_lanes * split_held),
             bucket_lanes: most_lanes.min(1 << (size_bits - 3)),
             size_bits: size_bits as u16,
             bin_bits: bin_bits as u16,

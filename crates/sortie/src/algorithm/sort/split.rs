@@ -3,17 +3,13 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::super::key::{Differences, Key};
-use super::super::tile::{Hand, Rows, scan_counts};
-use super::plan::{Run, digit_shift};
+use super::super::tile::{MOST_HELD, Rows, batch, scan_counts, stream};
+use super::plan::Run;
 use crate::kernel::Scattered;
 use crate::{Data, Group, Shared, Team, device};
 
-/// So many bits of a key, from `shift` upwards.
-#[device]
-#[inline(always)]
-pub(super) fn digit_of<K: Key>(key: K, shift: u32, bits: usize) -> usize {
-    (key.window(shift) as u32 & !(u32::MAX << bits)) as usize
-}
+/// The bytes that a lane loads before it uses any.
+const BATCH_BYTES: usize = 64;
 
 /// Writes this group's row of counts, and raises `differing` to the bits in which a key of its
 /// tile differs from that of row `model`.
@@ -26,26 +22,28 @@ pub(super) fn digit_of<K: Key>(key: K, shift: u32, bits: usize) -> usize {
 pub(super) unsafe fn count<K: Key>(
     group: Group,
     (tile, model): (Run, usize),
-    (digit_bits, held): (usize, usize),
+    digit_bits: usize,
     key_at: impl Fn(usize) -> K + Copy,
     counts: Scattered<u32>,
     differing: &AtomicU32,
 ) {
-    let (radix, shift) = (1_usize << digit_bits, digit_shift(tile.bits, digit_bits));
-    let load = |index: usize| key_at(tile.start as usize + index);
-    // Keys that are known to be equal need not be read.
-    let mut hand = Hand::new(
-        group,
-        held,
-        if tile.bits == 0 { 0 } else { tile.len as usize },
-    );
-    hand.fill(load);
+    let (radix, digit) = (1_usize << digit_bits, tile.digit(digit_bits));
     let (model, mut differences) = (key_at(model), Differences(0));
     let bins = group.shared::<u32>(radix + 1);
-    hand.each(load, |_, key| {
-        differences.note(key, model);
-        bins.fetch_add(digit_of(key, shift, digit_bits), 1);
-    });
+    // Keys that are known to be equal need not be read.
+    let sizes = (
+        if tile.bits == 0 { 0 } else { tile.len as usize },
+        const { batch(BATCH_BYTES, K::SIZE) },
+    );
+    stream(
+        group,
+        sizes,
+        |index| key_at(tile.start as usize + index),
+        |_, key| {
+            differences.note(key, model);
+            bins.fetch_add(digit.of(key), 1);
+        },
+    );
     let bits = group
         .subgroup()
         .reduce(differences.bits::<K>(), |a, b| a.max(b));
@@ -113,28 +111,31 @@ impl Mover<'_> {
         copies: bool,
     ) {
         let (group, start, len) = (self.group, self.tile.start as usize, self.tile.len as usize);
-        let shift = digit_shift(self.tile.bits, self.digit_bits);
-        let digit = |row: T| digit_of(key(row), shift, self.digit_bits);
+        let (split, sizes) = (
+            self.tile.digit(self.digit_bits),
+            (len, const { batch(BATCH_BYTES, T::SIZE) }),
+        );
+        let digit = |row: T| split.of(key(row));
         // SAFETY: the tile lies in both, and the counts leave each place to one row.
         unsafe {
             let load = |index: usize| from.read(start + index);
-            let mut hand = Hand::in_runs(group, self.held, len);
-            hand.fill(load);
             if copies {
-                hand.each(load, |index, row| to.write(start + index, row));
+                stream(group, sizes, load, |index, row| {
+                    to.write(start + index, row)
+                });
             } else if group.lanes() == 1 {
                 let places = group.shared_uninit::<u32>(1 << self.digit_bits);
                 let places = places.as_scattered();
                 for digit in 0..places.len() {
                     places.write(digit, self.share_of(digit).0);
                 }
-                hand.each(load, |_, row| {
+                stream(group, sizes, load, |_, row| {
                     let place = places.get_unchecked_mut(digit(row));
                     to.write(self.last.min(*place) as usize, row);
                     *place += 1;
                 });
             } else {
-                self.stage(&hand, load, digit, to);
+                self.stage(load, digit, to);
             }
         }
     }
@@ -143,23 +144,19 @@ impl Mover<'_> {
     #[inline(always)]
     unsafe fn stage<T: Data>(
         self,
-        hand: &Hand<T>,
-        load: impl Fn(usize) -> T + Copy,
+        load: impl Fn(usize) -> T,
         digit: impl Fn(T) -> usize + Copy,
         to: impl Rows<T>,
     ) {
-        let (group, team, radix) = (
+        let (group, len, radix) = (
             self.group,
-            self.group.subgroup(),
+            self.tile.len as usize,
             1_usize << self.digit_bits,
         );
-        // A stable split has cursors for each subgroup, whose run of rows follows that before it.
-        let (sets, mine) = if self.stable {
-            (team.per_group(), team.index_in_group() * radix)
-        } else {
-            (1, 0)
-        };
-        let room = group.lanes() * self.held;
+        let (room, batch) = (
+            group.lanes() * self.held,
+            const { batch(BATCH_BYTES / 2, T::SIZE) },
+        );
         // SAFETY: the cursors hand out each staged place once, and barriers part the steps.
         unsafe {
             let (staged, offsets) = (
@@ -167,52 +164,123 @@ impl Mover<'_> {
                 group.shared_uninit::<u32>(radix),
             );
             let (staged, offsets) = (staged.as_scattered(), offsets.as_scattered());
-            let cursors = group.shared_uninit::<u32>(sets * radix);
+            let put = |place: u32, row: T| staged.write(place.min(room as u32 - 1) as usize, row);
             if self.stable {
-                for digit in (team.lane()..radix).step_by(team.lanes()) {
-                    cursors.set(mine + digit, 0);
-                }
-                team.barrier();
-                hand.each(load, |_, row| _ = cursors.fetch_add(mine + digit(row), 1));
-                group.barrier();
+                self.stage_in_order(offsets, load, digit, put);
+            } else {
+                let cursors = group.shared_uninit::<u32>(radix);
+                self.lay_out(offsets, |digit, first| cursors.set(digit, first));
+                stream(group, (len, batch), load, |_, row| {
+                    put(cursors.fetch_add(digit(row), 1), row)
+                });
             }
+            group.barrier();
+            stream(
+                group,
+                (len, batch),
+                |index| staged.read(index),
+                |index, row| {
+                    let place = offsets.read(digit(row)).wrapping_add(index as u32);
+                    to.write(place.min(self.last) as usize, row);
+                },
+            );
+        }
+    }
+
+    /// Gives `open` each digit's first staged place, and notes how far from there its rows go. It
+    /// holds barriers.
+    #[inline(always)]
+    unsafe fn lay_out(self, offsets: Scattered<u32>, open: impl Fn(usize, u32)) {
+        // SAFETY: each digit is one lane's.
+        unsafe {
             let count = |digit: usize| {
                 let (place, count) = self.share_of(digit);
                 offsets.write(digit, place);
                 count
             };
-            scan_counts(group, radix, count, |digit, mut before, _| {
-                offsets.write(digit, offsets.read(digit).wrapping_sub(before));
-                for set in 0..sets {
-                    let own = if self.stable {
-                        cursors.get(set * radix + digit)
-                    } else {
-                        0
-                    };
-                    cursors.set(set * radix + digit, before);
-                    before += own;
-                }
+            scan_counts(self.group, offsets.len(), count, |digit, first, _| {
+                offsets.write(digit, offsets.read(digit).wrapping_sub(first));
+                open(digit, first);
             });
-            group.barrier();
-            for k in 0..self.held {
-                let (row, mut place) = (hand.items[k], 0);
-                if self.stable {
-                    place = claim_in_order(team, &cursors, mine, row.map(digit), self.digit_bits);
+        }
+        self.group.barrier();
+    }
+
+    /// Each subgroup holds a run of the rows, and has cursors that follow those of the run before.
+    /// A short tile is filled up with rows that take the last digit, and are never written out.
+    #[inline(always)]
+    unsafe fn stage_in_order<T: Data>(
+        self,
+        offsets: Scattered<u32>,
+        load: impl Fn(usize) -> T,
+        digit: impl Fn(T) -> usize,
+        put: impl Fn(u32, T),
+    ) {
+        let (group, team, radix) = (
+            self.group,
+            self.group.subgroup(),
+            1_usize << self.digit_bits,
+        );
+        let (run, mine) = (
+            team.index_in_group() * team.lanes() * self.held,
+            team.index_in_group() * radix,
+        );
+        let (len, index) = (self.tile.len as usize, |k: usize| {
+            run + k * team.lanes() + team.lane()
+        });
+        let (whole, busy) = (run + team.lanes() * self.held <= len, run < len);
+        let mut rows = [load(index(0).min(len - 1)); MOST_HELD];
+        if whole {
+            for k in 1..self.held {
+                rows[k] = load(index(k));
+            }
+        } else if busy {
+            for k in 1..self.held {
+                if index(k) < len {
+                    rows[k] = load(index(k));
                 }
-                if let Some(row) = row {
-                    if !self.stable {
-                        place = cursors.fetch_add(digit(row), 1);
-                    }
-                    staged.write((place as usize).min(room - 1), row);
+            }
+        }
+        let present = len.saturating_sub(index(0)) as u32;
+        let digit = |k: usize| {
+            digit(rows[k])
+                | if ((k * team.lanes()) as u32) < present {
+                    0
+                } else {
+                    radix - 1
+                }
+        };
+        // SAFETY: a subgroup clears its own cursors before it counts, and barriers part the steps.
+        unsafe {
+            let cursors = group.shared_uninit::<u32>(team.per_group() * radix);
+            for digit in (team.lane()..radix).step_by(team.lanes()) {
+                cursors.set(mine + digit, 0);
+            }
+            team.barrier();
+            let mut digits = [0_u32; MOST_HELD];
+            if busy {
+                for k in 0..self.held {
+                    digits[k] = digit(k) as u32;
+                    cursors.fetch_add(mine + digits[k] as usize, 1);
                 }
             }
             group.barrier();
-            let mut ordered = Hand::new(group, self.held, self.tile.len as usize);
-            ordered.fill(|index| staged.read(index));
-            ordered.each(load, |index, row| {
-                let place = offsets.read(digit(row)).wrapping_add(index as u32);
-                to.write(place.min(self.last) as usize, row);
+            self.lay_out(offsets, |digit, mut first| {
+                for set in 0..team.per_group() {
+                    let own = cursors.get(set * radix + digit);
+                    cursors.set(set * radix + digit, first);
+                    first += own;
+                }
             });
+            if busy {
+                for k in 0..self.held {
+                    let digit = digits[k] as usize & (radix - 1);
+                    put(
+                        claim_in_order(team, &cursors, mine, digit, self.digit_bits),
+                        rows[k],
+                    );
+                }
+            }
         }
     }
 }
@@ -220,23 +288,17 @@ impl Mover<'_> {
 /// Takes a place from a digit's cursor, in the order of the lanes that have the same digit.
 #[device]
 #[inline(always)]
-fn claim_in_order(
-    team: Team,
-    cursors: &Shared<u32>,
-    set: usize,
-    digit: Option<usize>,
-    bits: usize,
-) -> u32 {
-    let (mut peers, own) = (team.ballot(digit.is_some()), digit.unwrap_or(0));
+fn claim_in_order(team: Team, cursors: &Shared<u32>, set: usize, digit: usize, bits: usize) -> u32 {
+    let mut peers = u64::MAX >> (64 - team.lanes());
     for bit in 0..bits {
-        let one = own & (1 << bit) != 0;
+        let one = digit & (1 << bit) != 0;
         let ones = team.ballot(one);
         peers &= if one { ones } else { !ones };
     }
-    let place = cursors.get(set + own) + (peers & !(u64::MAX << team.lane())).count_ones();
+    let place = cursors.get(set + digit) + (peers & !(u64::MAX << team.lane())).count_ones();
     team.barrier();
     if peers >> team.lane() == 1 {
-        cursors.set(set + own, place + 1);
+        cursors.set(set + digit, place + 1);
     }
     team.barrier();
     place

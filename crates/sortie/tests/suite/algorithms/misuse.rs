@@ -22,7 +22,7 @@ fn faults<T>(device: &Device, queued: Result<T>, message: &str) -> u64 {
 #[test]
 fn bad_indices_are_faults_of_their_items() {
     on_quick_devices(|device| {
-        let (indices, mut four) = (device.upload(&[0, 3, 9, 2_u32])?, device.zeros::<u32>(4)?);
+        let (indices, mut four) = (device.upload(&[0, 3, 9, 2_u16])?, device.zeros::<u32>(4)?);
         assert_eq!(
             faults(device, indices.iter().gather(&four), "the index is 9"),
             2
