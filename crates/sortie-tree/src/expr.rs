@@ -140,6 +140,7 @@ pub struct Block {
 
 /// A statement.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "most statements are a `let`")]
 pub enum Stmt {
     /// `let`, with its value and what follows `else`.
     Let(Pattern, Option<Expr>, Option<Expr>),

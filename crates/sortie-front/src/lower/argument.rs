@@ -68,7 +68,8 @@ impl Lowering {
         );
         let count = self.ir.op(Op::Load(ty, block, offset));
         let fits = self.ir.binary(Binary::Le, count, most);
-        self.ir.push(Stmt::If(fits, Vec::new(), vec![Stmt::Unreachable]));
+        self.ir
+            .push(Stmt::If(fits, Vec::new(), vec![Stmt::Unreachable]));
         self.ir.cast(Type::U64, count)
     }
 }

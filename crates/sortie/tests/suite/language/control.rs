@@ -101,5 +101,9 @@ same!(a_choice_between_zeros_keeps_its_sign, |n| -> [u64; 3] {
     let double = f64::from(single);
     let least = if single < 0.0 { single } else { 0.0 };
     let most = if double > -0.0 { double } else { -0.0 };
-    [least.to_bits().into(), most.to_bits(), u64::from(single > 0.0)]
+    [
+        least.to_bits().into(),
+        most.to_bits(),
+        u64::from(single > 0.0),
+    ]
 });
