@@ -94,7 +94,8 @@ impl Printer<'_> {
         ));
     }
 
-    /// Prints an instruction for each mode, under predicates, so that lanes may differ in theirs.
+    /// Prints an instruction for each mode, so that lanes may differ in theirs. The assembler turns
+    /// these branches into predicates, where it would turn predicates into selects.
     fn rounded(&mut self, result: Value, op: Binary, operands: [Value; 3]) {
         let (ty, result) = (holder(self.kernel.ty(result)), self.value(result));
         let [a, b, mode] = operands.map(|value| self.value(value));
@@ -102,7 +103,8 @@ impl Printer<'_> {
         let register = if ty == "f32" { 'f' } else { 'd' };
         let mut code = format!("{op}.rn.{ty} t, %1, %2;");
         for (number, suffix) in [(1, "rm"), (2, "rp"), (3, "rz")] {
-            code += &format!(" setp.eq.u32 p, %3, {number}; @p {op}.{suffix}.{ty} t, %1, %2;");
+            code += &format!(" setp.ne.u32 p, %3, {number}; @p bra past_{suffix};");
+            code += &format!(" {op}.{suffix}.{ty} t, %1, %2; past_{suffix}:");
         }
         self.line(format!(
             r#"{ty} {result}; asm("{{ .reg .pred p; .reg .{ty} t; {code} mov.{ty} %0, t; }}" : "={register}"({result}) : "{register}"({a}), "{register}"({b}), "r"({mode} & 3u));"#
