@@ -1,6 +1,7 @@
 //! The `sortie` command.
 
 mod devices;
+mod pow;
 mod run;
 mod source;
 mod sql;
@@ -22,6 +23,8 @@ enum Command {
     Run(run::Options),
     /// Run SQL on an SQLite file, with its queries on a device
     Sql(sql::Options),
+    /// Compute, check and search CryptoNight and RandomX hashes, offline
+    Pow(pow::Options),
     /// Print a script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -40,6 +43,7 @@ fn main() -> ExitCode {
         Command::Inspect(options) => source::inspect(&options, out),
         Command::Run(options) => run::run(&options, out),
         Command::Sql(options) => sql::run(&options),
+        Command::Pow(options) => pow::run(&options, out),
         Command::Completions { shell } => completions(shell, out),
     };
     let reader_left = |error: &io::Error| error.kind() == ErrorKind::BrokenPipe;

@@ -105,23 +105,35 @@ impl<const INVERSE: bool> Rounds<INVERSE> {
     /// Shifts the rows, substitutes the bytes, mixes the columns and adds the key.
     #[inline(always)]
     pub fn round(&self, block: Block, key: Block) -> Block {
-        match self.hardware.round(INVERSE, block, key) {
-            Some(block) => block,
-            None => self.looked_up(block, key),
-        }
+        self.rounds([block], &[key])[0]
     }
 
+    /// Takes each block through a round for each key.
+    #[inline(always)]
+    pub fn rounds<const N: usize>(&self, mut blocks: [Block; N], keys: &[Block]) -> [Block; N] {
+        if let Some(blocks) = self.hardware.rounds(INVERSE, blocks, keys) {
+            return blocks;
+        }
+        for &[key_low, key_high] in keys {
+            for block in &mut blocks {
+                let (low, high) = self.looked_up(block[0], block[1]);
+                *block = [low ^ key_low, high ^ key_high];
+            }
+        }
+        blocks
+    }
+
+    /// A round without its key. Native code passes words in registers, as it would not an array.
     #[cold]
     #[inline(never)]
-    fn looked_up(&self, [low, high]: Block, key: Block) -> Block {
+    fn looked_up(&self, low: u64, high: u64) -> (u64, u64) {
         let columns = [
             low as u32,
             (low >> 32) as u32,
             high as u32,
             (high >> 32) as u32,
         ];
-        let mut result = key;
-        for column in 0..4 {
+        let mixed = |column: usize| {
             let mut mixed = 0;
             for row in 0..4 {
                 let from = if INVERSE {
@@ -133,9 +145,9 @@ impl<const INVERSE: bool> Rounds<INVERSE> {
                 let entry = self.table.get((byte * self.copies + self.own) as usize);
                 mixed ^= entry.rotate_left(8 * row as u32);
             }
-            result[column / 2] ^= (mixed as u64) << (32 * (column % 2));
-        }
-        result
+            mixed as u64
+        };
+        (mixed(0) | (mixed(1) << 32), mixed(2) | (mixed(3) << 32))
     }
 }
 
@@ -154,21 +166,40 @@ impl Hardware {
     }
 
     #[inline(always)]
-    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-    fn round(self, inverse: bool, block: Block, key: Block) -> Option<Block> {
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables, unused_mut))]
+    fn rounds<const N: usize>(
+        self,
+        inverse: bool,
+        mut blocks: [Block; N],
+        keys: &[Block],
+    ) -> Option<[Block; N]> {
         #[cfg(target_arch = "x86_64")]
         if self.0 {
-            use std::arch::x86_64::{__m128i, _mm_aesdec_si128, _mm_aesenc_si128};
-            use std::mem::transmute;
-            // SAFETY: the instructions were detected, and both types are any 16 bytes.
-            return Some(unsafe {
-                let block = transmute::<Block, __m128i>(block);
-                let key = transmute::<Block, __m128i>(key);
-                transmute::<__m128i, Block>(match inverse {
-                    false => _mm_aesenc_si128(block, key),
-                    true => _mm_aesdec_si128(block, key),
-                })
-            });
+            use std::arch::x86_64::*;
+            // SAFETY: the AES instructions were detected, and every such processor has the others.
+            unsafe {
+                let vector = |[low, high]: Block| _mm_set_epi64x(high as i64, low as i64);
+                let mut vectors = [_mm_setzero_si128(); N];
+                for (state, &block) in vectors.iter_mut().zip(&blocks) {
+                    *state = vector(block);
+                }
+                for &key in keys {
+                    for state in &mut vectors {
+                        *state = match inverse {
+                            false => _mm_aesenc_si128(*state, vector(key)),
+                            true => _mm_aesdec_si128(*state, vector(key)),
+                        };
+                    }
+                }
+                for (block, &state) in blocks.iter_mut().zip(&vectors) {
+                    let high = _mm_unpackhi_epi64(state, state);
+                    *block = [
+                        _mm_cvtsi128_si64(state) as u64,
+                        _mm_cvtsi128_si64(high) as u64,
+                    ];
+                }
+            }
+            return Some(blocks);
         }
         None
     }
@@ -180,7 +211,7 @@ impl Hardware {
         Hardware(false)
     }
 
-    fn round(self, _inverse: bool, _block: Block, _key: Block) -> Option<Block> {
+    fn rounds<const N: usize>(self, _: bool, _: [Block; N], _: &[Block]) -> Option<[Block; N]> {
         None
     }
 }

@@ -32,8 +32,9 @@ impl Rounding {
 }
 
 /// Correctly rounded arithmetic in any [`Rounding`], with subnormals, overflow and signed zeros.
+/// It is for floats, and for arrays of them, element by element.
 ///
-/// Sums and products are single instructions on NVIDIA's GPUs.
+/// Sums and products use the rounding modes of NVIDIA's GPUs and of AVX-512.
 ///
 /// ```
 /// use sortie::ops::{Directed, Rounding};
@@ -59,42 +60,87 @@ pub trait Directed: Copy {
     fn sqrt_rounded(self, mode: Rounding) -> Self;
 }
 
-/// The sum, if the processor can round it.
+/// Calls `work` with the mode. Native code has a copy of it for each, in which that is a constant.
 #[inline(always)]
-fn hardware_sum<T>(_a: T, _b: T, _mode: Rounding) -> Option<T> {
-    None
-}
-
-#[device(shadow)]
-fn hardware_sum<T>(a: T, b: T, mode: Rounding) -> Option<T> {
-    let rounds: bool = intrinsic::builtin("Rounds");
-    if rounds {
-        Some(intrinsic::rounded("Add", a, b, mode.0))
-    } else {
-        None
+fn per_mode<R>(mode: Rounding, work: impl Fn(Rounding) -> R) -> R {
+    match mode.0 {
+        0 => work(Rounding::NEAREST),
+        1 => work(Rounding::DOWN),
+        2 => work(Rounding::UP),
+        _ => work(Rounding::TOWARD_ZERO),
     }
 }
 
-/// The product, if the processor can round it.
-#[inline(always)]
-fn hardware_product<T>(_a: T, _b: T, _mode: Rounding) -> Option<T> {
-    None
+#[device(shadow)]
+fn per_mode<R>(mode: Rounding, work: impl Fn(Rounding) -> R) -> R {
+    work(mode)
 }
 
-#[device(shadow)]
-fn hardware_product<T>(a: T, b: T, mode: Rounding) -> Option<T> {
-    let rounds: bool = intrinsic::builtin("Rounds");
-    if rounds {
-        Some(intrinsic::rounded("Mul", a, b, mode.0))
-    } else {
-        None
+/// Joins two arrays, element by element.
+#[device]
+#[inline(always)]
+fn zipped<T: Copy, const N: usize>(mut a: [T; N], b: [T; N], join: impl Fn(T, T) -> T) -> [T; N] {
+    for (a, b) in a.iter_mut().zip(&b) {
+        *a = join(*a, *b);
     }
+    a
+}
+
+/// Defines an operation on arrays that gives nothing unless the processor can round it.
+macro_rules! in_hardware {
+    ($name:ident $op:tt $float:ident [$set:ident $get:ident] $instruction:ident) => {
+        #[inline(always)]
+        #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+        fn $name<const N: usize>(
+            a: [$float; N],
+            b: [$float; N],
+            mode: Rounding,
+        ) -> Option<[$float; N]> {
+            #[cfg(target_arch = "x86_64")]
+            if is_x86_feature_detected!("avx512f") {
+                use std::arch::x86_64::{_MM_FROUND_NO_EXC as QUIET, $get, $instruction, $set};
+                // SAFETY: the instructions were detected.
+                return Some(zipped(
+                    a,
+                    b,
+                    #[inline(always)]
+                    |a, b| unsafe {
+                        let (a, b) = ($set(a), $set(b));
+                        $get(match mode.0 {
+                            0 => $instruction::<QUIET>(a, b),
+                            1 => $instruction::<{ QUIET | 1 }>(a, b),
+                            2 => $instruction::<{ QUIET | 2 }>(a, b),
+                            _ => $instruction::<{ QUIET | 3 }>(a, b),
+                        })
+                    },
+                ));
+            }
+            None
+        }
+
+        #[device(shadow)]
+        fn $name<const N: usize>(
+            a: [$float; N],
+            b: [$float; N],
+            mode: Rounding,
+        ) -> Option<[$float; N]> {
+            let rounds: bool = intrinsic::builtin("Rounds");
+            if rounds {
+                Some(zipped(a, b, |a, b| intrinsic::rounded($op, a, b, mode.0)))
+            } else {
+                None
+            }
+        }
+    };
 }
 
 macro_rules! directed {
-    ($($module:ident $float:ident $bits:ident)*) => {$(
+    ($($module:ident $float:ident $bits:ident $moves:tt $add:ident $mul:ident)*) => {$(
         mod $module {
-            use super::{Directed, Rounding, device, hardware_product, hardware_sum};
+            use super::{Directed, Rounding, device, per_mode, zipped};
+
+            in_hardware!(hardware_sum "Add" $float $moves $add);
+            in_hardware!(hardware_product "Mul" $float $moves $mul);
 
             const SIGN: $bits = 1 << ($bits::BITS - 1);
 
@@ -131,19 +177,81 @@ macro_rules! directed {
             }
 
             #[device]
+            #[inline(always)]
+            fn sum(a: $float, b: $float, mode: Rounding) -> $float {
+                // Rounding down is rounding the negated sum up, the sign of a zero included.
+                let down = if mode.0 == 1 { SIGN } else { 0 };
+                let nearest = flipped(flipped(a, down) + flipped(b, down), down);
+                let up = upwards(nearest, mode);
+                let (a, b, s) = (flipped(a, up), flipped(b, up), flipped(nearest, up));
+                // Taking away the larger term is exact, and the other test cannot hold wrongly.
+                stepped(nearest, up, (s - a > b) | (s - b > a), mode)
+            }
+
+            #[device]
+            #[inline(always)]
+            fn product(a: $float, b: $float, mode: Rounding) -> $float {
+                let (nearest, up) = (a * b, upwards(a * b, mode));
+                let residue = flipped(a, up).mul_add(b, flipped(nearest, up ^ SIGN));
+                stepped(nearest, up, is_short(residue), mode)
+            }
+
+            #[device]
+            #[inline(always)]
+            fn quotient(a: $float, b: $float, mode: Rounding) -> $float {
+                let (nearest, up) = (a / b, upwards(a / b, mode));
+                let dividend = flipped(a, up ^ (b.to_bits() & SIGN));
+                let residue = flipped(nearest, up ^ SIGN).mul_add(b.abs(), dividend);
+                stepped(nearest, up, is_short(residue), mode)
+            }
+
+            #[device]
+            #[inline(always)]
+            fn root(a: $float, mode: Rounding) -> $float {
+                let (nearest, up) = (a.sqrt(), upwards(a.sqrt(), mode));
+                let residue = flipped(nearest, up ^ SIGN).mul_add(nearest, flipped(a.abs(), up));
+                stepped(nearest, up, is_short(residue), mode)
+            }
+
+            #[device]
+            impl<const N: usize> Directed for [$float; N] {
+                #[inline(always)]
+                fn add_rounded(self, other: Self, mode: Rounding) -> Self {
+                    per_mode(mode, #[inline(always)] |mode| match hardware_sum(self, other, mode) {
+                        Some(sums) => sums,
+                        None => zipped(self, other, #[inline(always)] |a, b| sum(a, b, mode)),
+                    })
+                }
+
+                #[inline(always)]
+                fn sub_rounded(self, other: Self, mode: Rounding) -> Self {
+                    self.add_rounded(zipped(other, other, |b, _| -b), mode)
+                }
+
+                #[inline(always)]
+                fn mul_rounded(self, other: Self, mode: Rounding) -> Self {
+                    per_mode(mode, #[inline(always)] |mode| match hardware_product(self, other, mode) {
+                        Some(products) => products,
+                        None => zipped(self, other, #[inline(always)] |a, b| product(a, b, mode)),
+                    })
+                }
+
+                #[inline(always)]
+                fn div_rounded(self, other: Self, mode: Rounding) -> Self {
+                    zipped(self, other, #[inline(always)] |a, b| quotient(a, b, mode))
+                }
+
+                #[inline(always)]
+                fn sqrt_rounded(self, mode: Rounding) -> Self {
+                    zipped(self, self, #[inline(always)] |a, _| root(a, mode))
+                }
+            }
+
+            #[device]
             impl Directed for $float {
                 #[inline(always)]
                 fn add_rounded(self, other: Self, mode: Rounding) -> Self {
-                    if let Some(sum) = hardware_sum(self, other, mode) {
-                        return sum;
-                    }
-                    // Rounding down is rounding the negated sum up, the sign of a zero included.
-                    let down = if mode.0 == 1 { SIGN } else { 0 };
-                    let sum = flipped(flipped(self, down) + flipped(other, down), down);
-                    let up = upwards(sum, mode);
-                    let (a, b, s) = (flipped(self, up), flipped(other, up), flipped(sum, up));
-                    // Taking away the larger term is exact, and the other test cannot hold wrongly.
-                    stepped(sum, up, (s - a > b) | (s - b > a), mode)
+                    [self].add_rounded([other], mode)[0]
                 }
 
                 #[inline(always)]
@@ -153,33 +261,23 @@ macro_rules! directed {
 
                 #[inline(always)]
                 fn mul_rounded(self, other: Self, mode: Rounding) -> Self {
-                    if let Some(product) = hardware_product(self, other, mode) {
-                        return product;
-                    }
-                    let product = self * other;
-                    let up = upwards(product, mode);
-                    let residue = flipped(self, up).mul_add(other, flipped(product, up ^ SIGN));
-                    stepped(product, up, is_short(residue), mode)
+                    [self].mul_rounded([other], mode)[0]
                 }
 
                 #[inline(always)]
                 fn div_rounded(self, other: Self, mode: Rounding) -> Self {
-                    let quotient = self / other;
-                    let up = upwards(quotient, mode);
-                    let dividend = flipped(self, up ^ (other.to_bits() & SIGN));
-                    let residue = flipped(quotient, up ^ SIGN).mul_add(other.abs(), dividend);
-                    stepped(quotient, up, is_short(residue), mode)
+                    quotient(self, other, mode)
                 }
 
                 #[inline(always)]
                 fn sqrt_rounded(self, mode: Rounding) -> Self {
-                    let root = self.sqrt();
-                    let up = upwards(root, mode);
-                    let residue = flipped(root, up ^ SIGN).mul_add(root, flipped(self.abs(), up));
-                    stepped(root, up, is_short(residue), mode)
+                    root(self, mode)
                 }
             }
         }
     )*};
 }
-directed!(single f32 u32 double f64 u64);
+directed! {
+    single f32 u32 [_mm_set_ss _mm_cvtss_f32] _mm_add_round_ss _mm_mul_round_ss
+    double f64 u64 [_mm_set_sd _mm_cvtsd_f64] _mm_add_round_sd _mm_mul_round_sd
+}

@@ -1,0 +1,333 @@
+//! The three things that users ask for: hash, verify and search.
+
+use std::collections::HashMap;
+use std::ops::{ControlFlow, Range};
+
+use sortie::Device;
+
+use crate::algorithm::Family;
+use crate::batch::{Batch, Engine};
+use crate::digest::bytes_of;
+use crate::{Error, Function, Hash, Progress, Result, Settings, cryptonight, randomx};
+
+/// A GPU takes seconds over even one hash, in which a core computes about this many.
+const WORTH_A_GPU: u64 = 200;
+
+/// That an input has a hash, and perhaps that the hash meets a difficulty.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    /// The function.
+    pub function: Function,
+    /// Its input.
+    pub input: Vec<u8>,
+    /// The hash that is claimed.
+    pub hash: Hash,
+    /// A number whose product with the hash must be below 2^256.
+    pub difficulty: Option<u128>,
+}
+
+/// What came of checking a [`Claim`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// It holds.
+    Valid,
+    /// The input has this other hash.
+    WrongHash(Hash),
+    /// The hash is right, but does not meet the difficulty.
+    TooWeak,
+    /// It cannot be checked, for this reason.
+    Malformed(Error),
+}
+
+type Watcher = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send>;
+
+/// Computes hashes. It keeps the caches and datasets of the last two RandomX keys.
+#[derive(Default)]
+pub struct Hasher {
+    /// How later calls are run.
+    pub settings: Settings,
+    keys: randomx::Keys,
+    watcher: Option<Watcher>,
+}
+
+/// Some hashes of one function, which are numbered from 0.
+struct Work<'a> {
+    function: &'a Function,
+    count: u64,
+    /// The hashes of the call that come before these, and all that it has.
+    before: (u64, u64),
+    /// Appends an input, and gives its difficulty.
+    write: &'a dyn Fn(u64, &mut Vec<u8>) -> u128,
+}
+
+impl Hasher {
+    /// A hasher that fits everything to the job.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A hasher that runs on this device.
+    pub fn on(device: &Device) -> Self {
+        let mut hasher = Self::new();
+        hasher.settings.device = Some(device.clone());
+        hasher
+    }
+
+    /// Calls `watcher` between launches. If it breaks, the call ends with [`Error::Stopped`].
+    pub fn watch(&mut self, watcher: impl FnMut(Progress) -> ControlFlow<()> + Send + 'static) {
+        self.watcher = Some(Box::new(watcher));
+    }
+
+    /// Does ahead of time what a RandomX key needs, as for a large job.
+    pub fn prepare(&mut self, function: &Function) -> Result<()> {
+        if let Family::RandomX(variant) = function.algorithm.family() {
+            let key = function
+                .key
+                .as_ref()
+                .ok_or(Error::MissingKey(function.algorithm))?;
+            let (device, job) = (self.device(u64::MAX)?, (usize::MAX, self.settings.mode));
+            self.keys.get(&device, variant, key, job, &mut |_| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    /// The hash of one input.
+    pub fn hash(&mut self, function: &Function, input: &[u8]) -> Result<Hash> {
+        Ok(self.hash_all(function, &[input])?[0])
+    }
+
+    /// The hash of each input.
+    pub fn hash_all(
+        &mut self,
+        function: &Function,
+        inputs: &[impl AsRef<[u8]>],
+    ) -> Result<Vec<Hash>> {
+        inputs
+            .iter()
+            .try_for_each(|input| function.check(input.as_ref()))?;
+        let write = &|number, bytes: &mut Vec<u8>| {
+            bytes.extend_from_slice(inputs[number as usize].as_ref());
+            1
+        };
+        let (count, mut hashes) = (inputs.len() as u64, Vec::with_capacity(inputs.len()));
+        let before = (0, count);
+        self.run(
+            Work {
+                function,
+                count,
+                before,
+                write,
+            },
+            &mut |_, hash, _| {
+                hashes.push(hash);
+                ControlFlow::Continue(())
+            },
+        )?;
+        Ok(hashes)
+    }
+
+    /// The verdict on each claim. Those of one function are checked together, wherever they stand.
+    ///
+    /// ```
+    /// use sortie_pow::{Claim, Function, Hasher, Verdict};
+    ///
+    /// let (mut hasher, function) = (Hasher::new(), Function::new("cn/upx2".parse()?));
+    /// let hash = hasher.hash(&function, b"abc")?;
+    /// let claim = Claim { function, input: b"abd".into(), hash, difficulty: None };
+    /// assert!(matches!(hasher.verify(&[claim])?[..], [Verdict::WrongHash(_)]));
+    /// # Ok::<(), sortie_pow::Error>(())
+    /// ```
+    pub fn verify(&mut self, claims: &[Claim]) -> Result<Vec<Verdict>> {
+        let mut verdicts = vec![Verdict::Valid; claims.len()];
+        let mut groups = HashMap::<_, Vec<usize>>::new();
+        for (index, claim) in claims.iter().enumerate() {
+            match claim
+                .function
+                .check(&claim.input)
+                .and(positive(claim.difficulty.unwrap_or(1)))
+            {
+                Ok(()) => groups.entry(&claim.function).or_default().push(index),
+                Err(error) => verdicts[index] = Verdict::Malformed(error),
+            }
+        }
+        let mut groups = Vec::from_iter(groups);
+        // Functions that may share a dataset come one after the other.
+        groups.sort_by_key(|(function, _)| {
+            (&function.key, function.algorithm.name(), function.height)
+        });
+        let total = groups.iter().map(|(_, members)| members.len() as u64).sum();
+        let mut before = (0, total);
+        for (function, members) in groups {
+            let write = &|number, bytes: &mut Vec<u8>| {
+                let claim = &claims[members[number as usize]];
+                bytes.extend_from_slice(&claim.input);
+                claim.difficulty.unwrap_or(1)
+            };
+            let count = members.len() as u64;
+            self.run(
+                Work {
+                    function,
+                    count,
+                    before,
+                    write,
+                },
+                &mut |number, hash, meets| {
+                    let index = members[number as usize];
+                    if hash != claims[index].hash {
+                        verdicts[index] = Verdict::WrongHash(hash);
+                    } else if !meets {
+                        verdicts[index] = Verdict::TooWeak;
+                    }
+                    ControlFlow::Continue(())
+                },
+            )?;
+            before.0 += count;
+        }
+        Ok(verdicts)
+    }
+
+    /// Writes each nonce of a range into a blob, and calls `found` in rising order with those whose
+    /// hash meets the difficulty, until it breaks. The range may end at 2^32.
+    ///
+    /// ```
+    /// use std::ops::ControlFlow;
+    /// use sortie_pow::{Function, Hasher};
+    ///
+    /// let (function, mut first) = (Function::new("cn/upx2".parse()?), None);
+    /// Hasher::new().search(&function, &[0; 76], 16, 0..100, |_nonce, hash| {
+    ///     first = Some(hash);
+    ///     ControlFlow::Break(())
+    /// })?;
+    /// assert!(first.is_some_and(|hash| hash[31] < 16));
+    /// # Ok::<(), sortie_pow::Error>(())
+    /// ```
+    pub fn search(
+        &mut self,
+        function: &Function,
+        blob: &[u8],
+        difficulty: u128,
+        nonces: Range<u64>,
+        mut found: impl FnMut(u32, Hash) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let (Range { start, end }, offset) = (nonces, function.algorithm.nonce_offset());
+        if start > end || end > 1 << 32 {
+            return Err(Error::BadRange { start, end });
+        }
+        if blob.len() < offset + 4 {
+            return Err(Error::ShortBlob {
+                offset,
+                len: blob.len(),
+            });
+        }
+        function.check(blob).and(positive(difficulty))?;
+        let nonce = |number| (start + number) as u32;
+        let write = &|number, bytes: &mut Vec<u8>| {
+            let at = bytes.len() + offset;
+            bytes.extend_from_slice(blob);
+            bytes[at..at + 4].copy_from_slice(&nonce(number).to_le_bytes());
+            difficulty
+        };
+        let count = end - start;
+        let before = (0, count);
+        self.run(
+            Work {
+                function,
+                count,
+                before,
+                write,
+            },
+            &mut |number, hash, meets| match meets {
+                true => found(nonce(number), hash),
+                false => ControlFlow::Continue(()),
+            },
+        )
+    }
+
+    fn device(&self, count: u64) -> Result<Device> {
+        if let Some(device) = &self.settings.device {
+            return Ok(device.clone());
+        }
+        let cpu = Device::open("cpu")?;
+        let named = std::env::var_os("SORTIE_DEVICE").is_some_and(|name| !name.is_empty());
+        if !named && count < WORTH_A_GPU * u64::from(cpu.info().compute_units) {
+            return Ok(cpu);
+        }
+        let best = Device::best()?;
+        Ok(if named || best.info().f64 { best } else { cpu })
+    }
+
+    /// Gives `take` the number of each input in order, its hash, and whether that meets its difficulty.
+    fn run(
+        &mut self,
+        work: Work,
+        take: &mut dyn FnMut(u64, Hash, bool) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let Work {
+            function,
+            count,
+            before,
+            write,
+        } = work;
+        if count == 0 {
+            return Ok(());
+        }
+        let device = self.device(count)?;
+        let Self {
+            settings,
+            keys,
+            watcher,
+        } = self;
+        let mut tell = |finished: u64, under_way: u64| {
+            let (finished, total) = (before.0 + finished, before.1);
+            let progress = Progress {
+                finished,
+                done: finished + under_way,
+                total,
+            };
+            let stops = watcher
+                .as_mut()
+                .is_some_and(|watcher| watcher(progress).is_break());
+            if stops { Err(Error::Stopped) } else { Ok(()) }
+        };
+        tell(0, 0)?;
+        let wanted = usize::try_from(count).unwrap_or(usize::MAX);
+        let mut engine: Box<dyn Engine> = match function.algorithm.family() {
+            Family::CryptoNight(variant) => {
+                let engine =
+                    cryptonight::Engine::new(&device, variant, function.height, wanted, settings);
+                Box::new(engine?)
+            }
+            Family::RandomX(variant) => {
+                let key = function.key.as_deref().unwrap_or_default();
+                let key = keys.get(&device, variant, key, (wanted, settings.mode), &mut |_| {
+                    tell(0, 0)
+                })?;
+                Box::new(randomx::Engine::new(
+                    &device, variant, key, wanted, settings,
+                )?)
+            }
+        };
+        // Equal batches, since a small last one would take nearly as long as the others.
+        let size = count.div_ceil(count.div_ceil(engine.capacity() as u64));
+        for first in (0..count).step_by(size as usize) {
+            let end = count.min(first + size);
+            let batch = Batch::new(&device, first..end, write)?;
+            let pulse = &mut |share| tell(first, ((end - first - 1) as f64 * share) as u64);
+            for (number, outcome) in (first..).zip(engine.run(&batch, pulse)?) {
+                if take(number, bytes_of(&outcome.digest), outcome.meets).is_break() {
+                    return Ok(());
+                }
+            }
+            tell(end, 0)?;
+        }
+        Ok(())
+    }
+}
+
+fn positive(difficulty: u128) -> Result<()> {
+    if difficulty == 0 {
+        Err(Error::ZeroDifficulty)
+    } else {
+        Ok(())
+    }
+}
