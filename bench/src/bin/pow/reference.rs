@@ -19,7 +19,7 @@ pub fn rows() -> Vec<Row> {
         Row::new("rx/0, fast", peer, &[192 * cores], |bench, count| {
             race(bench, count, Mode::Fast)
         }),
-        Row::new("random keys, a hash each", peer, &[200], random_keys),
+        Row::new("random keys, a hash each", peer, &[8, 64, 128], random_keys),
     ]
 }
 
@@ -87,8 +87,9 @@ fn random_keys(bench: &Bench, count: usize) -> Result<Race> {
             (0..=random(seed) as usize % most).map(|index| random(1000 * seed + index) as u8),
         )
     };
-    let cases =
-        Vec::from_iter((0..count).map(|case| (bytes(2 * case, 64), bytes(2 * case + 1, 300))));
+    let cases = Vec::from_iter(
+        (count..2 * count).map(|case| (bytes(2 * case, 64), bytes(2 * case + 1, 300))),
+    );
     let timed = |hash: &(dyn Fn(&[u8], &[u8]) -> Result<[u8; 32]> + Sync)| {
         let mut hashes = Vec::new();
         let time = seconds(|| {
