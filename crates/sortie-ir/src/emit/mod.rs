@@ -150,7 +150,7 @@ impl Printer<'_> {
         ));
         self.depth = 1;
         if self.program.starts_early {
-            self.line("take_turn();");
+            self.line("take_turn(block);");
         }
         self.declare_locals();
         if lanes == 1 && self.dialect == Dialect::OpenCl {

@@ -88,7 +88,7 @@ fn a_profile_holds_launches_copies_and_compiles() -> Result<()> {
     assert!(count("copy") >= 2 * devices && count("compile") >= devices - 1);
     for launch in events.iter().filter(|event| event["cat"] == "launch") {
         assert!(
-            launch["name"].as_str().unwrap().contains("replay"),
+            launch["name"].as_str().unwrap().contains("for_each"),
             "{launch}"
         );
         assert!(

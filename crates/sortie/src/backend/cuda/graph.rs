@@ -12,7 +12,7 @@ use super::stream::Handle;
 use crate::Result;
 use crate::backend::Recorder;
 
-/// An edge that lets a kernel start while the one before it is ending.
+/// An edge that lets a kernel start once the one before it says so, or ends.
 const EARLY: sys::CUgraphEdgeData = sys::CUgraphEdgeData {
     from_port: sys::CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC as u8,
     to_port: 0,

@@ -39,7 +39,8 @@ impl Kernel {
 
     /// The form that starts early, if a launch of this size should use one.
     pub fn early(&self, program: &Program, groups: u64) -> Option<&Function> {
-        if !self.cuda.starts_early || groups * u64::from(program.lanes) > MAX_EARLY_LANES {
+        let short = groups * u64::from(program.lanes) <= MAX_EARLY_LANES;
+        if !self.cuda.starts_early || !short || program.arguments_in_buffer {
             return None;
         }
         let build = || {
