@@ -59,7 +59,7 @@ pub fn run(rows: impl FnOnce(Family) -> Vec<Row>) -> Result<()> {
     println!("| --- | --- | --- | ---: | ---: | ---: |");
     let mut failures = 0;
     for (row, size) in wanted {
-        let items = match size.is_power_of_two() {
+        let items = match size > 1 && size.is_power_of_two() {
             true => format!("2^{}", size.ilog2()),
             false => size.to_string(),
         };

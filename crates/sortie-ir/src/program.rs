@@ -110,7 +110,7 @@ pub struct Program {
     pub(crate) subgroup: u32,
     /// The function that records a fault.
     pub(crate) recorder: Option<Function>,
-    items_per_group: u64,
+    spread: passes::Spread,
     header_bytes: usize,
     block_bytes: usize,
     /// The constant tables that end the header, being too large for the source.
@@ -129,9 +129,11 @@ pub(crate) mod header {
     pub const RECORD: usize = 16;
     /// Whether the launch meets the swift body's precondition (`U32`).
     pub const SWIFT: usize = 20;
+    /// The items that each group takes (`U32`).
+    pub const PER_GROUP: usize = 24;
     /// For each buffer, a word where an earlier launch's record starts, or 0 (`U32`). The zeros
     /// come last.
-    pub const AFTER: usize = 24;
+    pub const AFTER: usize = 28;
 }
 
 impl Program {
@@ -167,7 +169,7 @@ impl Program {
             can_fault: reports.recorder.is_some(),
             can_print: reports.can_print,
             record_words: reports.record_words,
-            items_per_group: spread.per_group.into(),
+            spread,
             header_bytes: launch.header_bytes as usize,
             block_bytes: launch.block_bytes as usize,
             tables: launch.tables,
@@ -189,7 +191,7 @@ impl Program {
 
     /// The groups to launch for `count` items, or for `count` groups if the kernel was of groups.
     pub fn groups(&self, count: u64) -> u64 {
-        count.div_ceil(self.items_per_group)
+        count.div_ceil(self.spread.per_group(count).into())
     }
 
     /// The size of the block's header, a multiple of 16. The kernel's arguments follow it.
@@ -225,6 +227,8 @@ impl Program {
         block[header::FIRST_GROUP..][..8].copy_from_slice(&first_group.to_le_bytes());
         block[header::RECORD..][..4].copy_from_slice(&record.to_le_bytes());
         block[header::SWIFT..][..4].copy_from_slice(&u32::from(swift).to_le_bytes());
+        let per_group = self.spread.per_group(count);
+        block[header::PER_GROUP..][..4].copy_from_slice(&per_group.to_le_bytes());
         block[header::AFTER..].fill(0);
         for (slot, record) in after.iter().filter(|&&record| record != 0).enumerate() {
             block[header::AFTER + 4 * slot..][..4].copy_from_slice(&record.to_le_bytes());

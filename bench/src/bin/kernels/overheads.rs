@@ -28,7 +28,7 @@ pub fn rows(family: Family) -> Vec<Row> {
 }
 
 fn launch(bench: &Bench, len: usize) -> Result<Race> {
-    const LAUNCHES: u32 = 2000;
+    const LAUNCHES: u32 = 10_000;
     let device = &bench.device;
     let mut cubecl = Process::start("cubecl-launch", bench.index)?;
     let (a, x) = (2.0_f32, device.upload(&vec![1.0_f32; len])?);

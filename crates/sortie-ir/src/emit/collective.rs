@@ -83,10 +83,11 @@ impl Printer<'_> {
             }
             _ => function(&format!("{op:?}"), &operand),
         };
-        self.line(format!("{} {old}; {step}", name(worked)));
+        let declared = self.declare(name(worked), old.clone());
+        self.line(format!("{declared} = 0; {step}"));
         if self.used[result.index()] {
-            let (result, old) = (self.value(result), bitcast(worked, ty, old));
-            self.line(format!("const {} {result} = {old};", holder(ty)));
+            let result = self.declare(holder(ty), self.value(result));
+            self.line(format!("{result} = {};", bitcast(worked, ty, old)));
         }
     }
 }

@@ -73,6 +73,7 @@ pub(crate) fn definitions(program: &Program) -> String {
         used,
         function: None,
         declarations: Vec::new().into_iter(),
+        hoisted: Vec::new(),
         loops: Vec::new(),
         jumps: FxHashSet::default(),
         depth: 0,
@@ -100,6 +101,8 @@ struct Printer<'a> {
     function: Option<Function>,
     /// The variables of each of its bodies that is yet to be printed.
     declarations: std::vec::IntoIter<Vec<Variable>>,
+    /// The declarations that go at its start.
+    hoisted: Vec<String>,
     loops: Vec<Label>,
     /// The C labels that have been jumped to and not yet printed.
     jumps: FxHashSet<(&'static str, Label)>,
@@ -122,7 +125,23 @@ impl Printer<'_> {
 
     fn outermost_body(&mut self, body: &[Stmt]) {
         self.declarations = scopes::declarations(body).into_iter();
+        let start = self.text.len();
         self.body(body);
+        let lines = self.hoisted.chunks(8).map(|line| line.join(" "));
+        let lines = String::from_iter(lines.map(|line| format!("  {line}\n")));
+        self.text.insert_str(start, &lines);
+        self.hoisted.clear();
+    }
+
+    /// Declares a local, and gives what to assign it by. In OpenCL C that is done at the start of
+    /// the function: clang sends a jump out of a scope with locals through a switch, which NVIDIA's
+    /// version leaves in the loops.
+    fn declare(&mut self, ty: &str, name: String) -> String {
+        if self.dialect == Dialect::Cuda {
+            return format!("{ty} {name}");
+        }
+        self.hoisted.push(format!("{ty} {name};"));
+        name
     }
 
     fn function(&mut self, function: Function) {

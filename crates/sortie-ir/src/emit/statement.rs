@@ -10,7 +10,8 @@ impl Printer<'_> {
         self.depth += 1;
         for variable in self.declarations.next().unwrap_or_default() {
             let ty = holder(self.kernel.variables[variable.index()]);
-            self.line(format!("{ty} x{} = 0;", variable.index()));
+            let variable = self.declare(ty, format!("x{}", variable.index()));
+            self.line(format!("{variable} = 0;"));
         }
         body.iter().for_each(|stmt| self.stmt(stmt));
         self.depth -= 1;
@@ -87,11 +88,8 @@ impl Printer<'_> {
             Op::Builtin(Builtin::Deserted) => format!("count_lanes() != {}", self.program.lanes),
             Op::Builtin(builtin) => unreachable!("the passes leave no {builtin:?}"),
         };
-        self.line(format!(
-            "const {} {} = {text};",
-            holder(ty),
-            self.value(value)
-        ));
+        let value = self.declare(holder(ty), self.value(value));
+        self.line(format!("{value} = {text};"));
     }
 
     /// Prints an instruction for each mode, so that lanes may differ in theirs. The assembler turns

@@ -120,10 +120,24 @@ impl Launch {
         builder.binary(Binary::Add, first, in_part)
     }
 
-    /// `group * per_group + lane * per_lane`.
-    pub(super) fn position(&self, builder: &mut Builder, per_group: u32, per_lane: u32) -> Value {
-        let group = self.group(builder);
-        let start = builder.with(Binary::Mul, group, per_group.into());
+    /// The items that each group takes (`U32`).
+    pub(super) fn per_group(&self, builder: &mut Builder) -> Value {
+        builder.load_at(Type::U32, self.block, header::PER_GROUP)
+    }
+
+    /// `group * per_group + lane * per_lane`. Unless it is given, `per_group` is the launch's.
+    pub(super) fn position(
+        &self,
+        builder: &mut Builder,
+        per_group: Option<u32>,
+        per_lane: u32,
+    ) -> Value {
+        let per_group = match per_group {
+            Some(fixed) => builder.constant(fixed),
+            None => self.per_group(builder),
+        };
+        let (group, per_group) = (self.group(builder), builder.cast(self.index, per_group));
+        let start = builder.binary(Binary::Mul, group, per_group);
         let lane = builder.builtin(Builtin::Lane);
         let within = builder.with(Binary::Mul, lane, per_lane.into());
         let within = builder.cast(self.index, within);

@@ -17,6 +17,7 @@ mod vectorise;
 
 pub(crate) use faults::compose_messages;
 pub(crate) use limits::shared_layout;
+pub(crate) use spread::Spread;
 
 use crate::optimise::{Precondition, hasten};
 use crate::{Dialect, Error, Function, Kernel, Shape, Target, narrow, optimise, split_wide};
@@ -24,7 +25,7 @@ use crate::{Dialect, Error, Function, Kernel, Shape, Target, narrow, optimise, s
 /// What the passes found out about a kernel.
 pub(crate) struct Finished {
     pub launch: launch::Launch,
-    pub spread: spread::Spread,
+    pub spread: Spread,
     pub reports: faults::Reports,
 }
 

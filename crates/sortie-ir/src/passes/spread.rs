@@ -16,12 +16,26 @@ use crate::{
 
 /// The lanes in a group of items.
 const LANES: u32 = 256;
+/// The groups that a launch of heavy items is spread over, if each still gets `FEWEST_LANES` items.
+const FEWEST_GROUPS: u64 = 512;
+const FEWEST_LANES: u32 = 32;
 
 /// How a launch is divided.
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Spread {
     pub lanes: u32,
-    /// What a group takes of the launch's count.
-    pub per_group: u32,
+    /// What a group takes of the launch's count, unless its lanes take an item each.
+    fixed: Option<u32>,
+}
+
+impl Spread {
+    /// What a group takes of a launch's count. If heavy items are few, each group leaves some of
+    /// its lanes idle, so that all of the device gets work.
+    pub fn per_group(self, count: u64) -> u32 {
+        let even = || (count / FEWEST_GROUPS).min(LANES.into()) as u32;
+        let thinned = || even().next_power_of_two().max(FEWEST_LANES).min(self.lanes);
+        self.fixed.unwrap_or_else(thinned)
+    }
 }
 
 /// The lanes in a group of items on a device.
@@ -37,10 +51,10 @@ pub(super) fn spread(
     launch: &Launch,
     target: &Target,
 ) -> Spread {
-    let (lanes, each) = match (kernel.shape, &twins.batch) {
-        (Shape::Groups { lanes }, _) => (lanes, None),
-        (_, Some((_, batch))) => (item_lanes(target), Some(batch.items)),
-        _ => (item_lanes(target), Some(1)),
+    let (lanes, fixed) = match (kernel.shape, &twins.batch) {
+        (Shape::Groups { lanes }, _) => (lanes, Some(1)),
+        (_, Some((_, batch))) => (item_lanes(target), Some(item_lanes(target) * batch.items)),
+        _ => (item_lanes(target), None),
     };
     let mut take = |function: Function| std::mem::take(&mut kernel.functions[function.index()]);
     let mut swift = twins.swift.map(&mut take);
@@ -63,14 +77,14 @@ pub(super) fn spread(
         singles(kernel, launch, lanes, target);
     }
     kernel.shape = Shape::Groups { lanes };
-    let per_group = each.map_or(1, |each| each * lanes);
-    Spread { lanes, per_group }
+    Spread { lanes, fixed }
 }
 
 /// Runs the body once in each lane.
 fn singles(kernel: &mut Kernel, launch: &Launch, lanes: u32, target: &Target) {
+    let per_group = (kernel.shape != Shape::Items).then_some(lanes);
     let item = |builder: &mut Builder| {
-        let position = launch.position(builder, lanes, 1);
+        let position = launch.position(builder, per_group, 1);
         builder.cast(Type::U64, position)
     };
     let blames = contains(kernel, |stmt| matches!(stmt, Stmt::Blame(_)));
@@ -108,9 +122,12 @@ fn singles(kernel: &mut Kernel, launch: &Launch, lanes: u32, target: &Target) {
             builder.push(Stmt::Blame(item));
         }
         if function.is_none() && builder.kernel().shape == Shape::Items {
-            let (item, count) = (launch.position(builder, lanes, 1), launch.count(builder));
+            let (item, count) = (launch.position(builder, None, 1), launch.count(builder));
             let exists = builder.binary(Binary::Lt, item, count);
-            builder.when(exists, rest);
+            let (lane, busy) = (builder.builtin(Builtin::Lane), launch.per_group(builder));
+            let is_busy = builder.binary(Binary::Lt, lane, busy);
+            let runs = builder.binary(Binary::And, exists, is_busy);
+            builder.when(runs, rest);
         } else {
             rest(builder);
         }
@@ -128,7 +145,7 @@ fn batches(
     lanes: u32,
 ) {
     let per_lane = if batch.consecutive { batch.items } else { 1 };
-    let mut first = launch.position(builder, lanes * batch.items, per_lane);
+    let mut first = launch.position(builder, Some(lanes * batch.items), per_lane);
     let mut step = builder.number(launch.index, batch.step(lanes));
     let count = launch.count(builder);
     let last_of = |builder: &mut Builder, first, step| {
@@ -152,7 +169,7 @@ fn batches(
         });
         if let Some(is_swift) = is_swift.filter(|_| batch.consecutive) {
             // If no lane has a batch, neighbouring lanes had better take neighbouring items.
-            let own = launch.position(builder, lanes * batch.items, 1);
+            let own = launch.position(builder, Some(lanes * batch.items), 1);
             let stride = builder.number(launch.index, lanes.into());
             first = builder.op(Op::Select(is_swift, first, own));
             step = builder.op(Op::Select(is_swift, step, stride));

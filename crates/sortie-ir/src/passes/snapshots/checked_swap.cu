@@ -7,54 +7,54 @@ KERNEL(64) void sortie_example(
   u64 m4 = 0;
   u64 m5 = 0;
   u64 m6 = 0;
-  const u32 v91 = AT(const PRIVATE, u32, m1, 24u);
-  const bool v92 = v91 != 0u;
+  u32 v91 = AT(const PRIVATE, u32, m1, 28u);
+  bool v92 = v91 != 0u;
   if (v92) {
-    const u32 v93 = AT(const PRIVATE, u32, m1, 24u);
-    const bool v94 = v93 != 0u;
-    const u32 v95 = v94 ? v93 : v91;
-    const u32 v96 = v95 * 8u;
-    const u32 v97 = AT(GLOBAL, u32, m2, v96);
-    const u32 v98 = 0u | v97;
-    const bool v99 = v98 != 0u;
+    u32 v93 = AT(const PRIVATE, u32, m1, 28u);
+    bool v94 = v93 != 0u;
+    u32 v95 = v94 ? v93 : v91;
+    u32 v96 = v95 * 8u;
+    u32 v97 = AT(GLOBAL, u32, m2, v96);
+    u32 v98 = 0u | v97;
+    bool v99 = v98 != 0u;
     if (unlikely(v99)) {
-      const u32 v100 = AT(const PRIVATE, u32, m1, 16u);
-      const u32 v101 = v100 * 8u;
+      u32 v100 = AT(const PRIVATE, u32, m1, 16u);
+      u32 v101 = v100 * 8u;
       AT(GLOBAL, u64, m2, v101) = (u64)18446744073709551615u;
       return;
     }
   }
-  const u32 v0 = LANE;
-  const u32 v2 = v0 * 4u;
-  const u32 v3 = AT(GLOBAL, u32, m0, v2);
-  const bool v5 = v3 == 0u;
+  u32 v0 = LANE;
+  u32 v2 = v0 * 4u;
+  u32 v3 = AT(GLOBAL, u32, m0, v2);
+  bool v5 = v3 == 0u;
   if (unlikely(v5)) {
-    const u32 v11 = AT(const PRIVATE, u32, m1, 8u);
-    const u64 v12 = GROUP;
-    const u32 v13 = (u32)v12;
-    const u32 v14 = v11 + v13;
-    const u32 v16 = v14 * 64u;
-    const u32 v17 = LANE;
-    const u32 v18 = v16 + v17;
-    const u64 v19 = (u64)v18;
+    u32 v12 = AT(const PRIVATE, u32, m1, 8u);
+    u64 v13 = GROUP;
+    u32 v14 = (u32)v13;
+    u32 v15 = v12 + v14;
+    u32 v16 = v15 * 64u;
+    u32 v17 = LANE;
+    u32 v18 = v16 + v17;
+    u64 v19 = (u64)v18;
     m4 = v19;
-    const u32 v103 = AT(const PRIVATE, u32, m1, 16u);
-    const u32 v104 = v103 * 8u;
+    u32 v103 = AT(const PRIVATE, u32, m1, 16u);
+    u32 v104 = v103 * 8u;
     m3 = v104;
     m5 = (u64)8589934599u;
-    const u64 v105 = (u64)v3;
+    u64 v105 = (u64)v3;
     m6 = v105;
     f0(m2, m3, m4, m5, m6);
     return;
   }
-  const u32 v7 = v0 ^ 1u;
-  const u64 v21 = ballot_word(0xffffffffu, true);
-  const bool v23 = v21 != (u64)4294967295u;
+  u32 v7 = v0 ^ 1u;
+  u64 v21 = ballot_word(0xffffffffu, true);
+  bool v23 = v21 != (u64)4294967295u;
   if (unlikely(v23)) {
     return;
   }
-  const u32 v8 = shuffle_word(0xffffffffu, (u32)v3, v7);
-  const bool v24 = count_lanes() != 64;
+  u32 v8 = shuffle_word(0xffffffffu, (u32)v3, v7);
+  bool v24 = count_lanes() != 64;
   if (unlikely(v24)) {
     return;
   }
