@@ -59,4 +59,6 @@ mod manual {
     struct Faults;
     #[doc = include_str!("../../../docs/groups.md")]
     struct Groups;
+    #[doc = include_str!("../../../docs/building.md")]
+    struct Building;
 }

@@ -34,7 +34,7 @@ impl<F: Fn() -> Tree + Copy> Body for F {
     const CALLEE: Callee = || conjure::<F>()();
 }
 
-/// What a shadow returns: the real result's type, the body, and how the first is [`Linked`].
+/// What a shadow returns: the real result's type, the body, and how the first is `Linked`.
 pub struct Call<R, B, L = Same>(PhantomData<(R, B, L)>);
 
 impl<R, B: Body, L> Call<R, B, L> {
