@@ -16,12 +16,15 @@ impl Process {
     /// Starts the program of this name that lies beside the benchmark's own, on a CUDA device.
     pub fn start(name: &'static str, device: usize) -> Result<Self> {
         let path = std::env::current_exe()?.with_file_name(name);
-        let mut child = Command::new(&path)
-            .arg(device.to_string())
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .with_context(|| format!("cannot start {}; see bench/README.md", path.display()))?;
+        Self::spawn(name, Command::new(path).arg(device.to_string()))
+    }
+
+    /// Starts any command.
+    pub fn spawn(name: &'static str, command: &mut Command) -> Result<Self> {
+        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let program = command.get_program().display();
+        let mut child =
+            spawned.with_context(|| format!("cannot start {program}; see bench/README.md"))?;
         let answers = BufReader::new(child.stdout.take().expect("it was piped")).lines();
         Ok(Self {
             name,

@@ -423,6 +423,10 @@ impl Generator {
             }
             return (sql, false);
         }
+        // SQLite sorts no groups if the rowid is among their keys.
+        if sql.split("GROUP BY").nth(1).is_some_and(|keys| keys.contains(".id")) {
+            return (sql, false);
+        }
         if self.chance(50) {
             let directions = ["", "DESC", "NULLS LAST", "DESC NULLS FIRST"];
             let mut terms = self.list(2, |this| {
