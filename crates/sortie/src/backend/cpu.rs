@@ -142,8 +142,10 @@ impl Work for Host {
 
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
         let (status, buffers) = dispatch.places.split_last().expect("a status buffer");
+        // A group of one lane is made to be a core's whole share of the work.
+        let share = if dispatch.program.lanes == 1 { 1 } else { 4 };
         // Groups start in order, so one that waits for an earlier one is never stuck.
-        spread(dispatch.groups as usize, 1, 4, &|groups| {
+        spread(dispatch.groups as usize, 1, share, &|groups| {
             let buffers = Vec::from_iter(buffers.iter().map(|place| place.address() as *mut u8));
             let groups = groups.start as u64..groups.end as u64;
             let (program, status) = (dispatch.program, status.address() as *mut u64);
