@@ -53,6 +53,14 @@ impl Connection {
         work(&mut Lent(self).0.sqlite)
     }
 
+    /// Finalises the statements that it keeps for itself, so that whoever owns a borrowed handle can
+    /// close it. Columns of the main database stay on the device.
+    pub fn finalize_statements(&self) {
+        if let Ok(mut engine) = self.engine.try_borrow_mut() {
+            engine.finalize_statements();
+        }
+    }
+
     /// Gives the wrapped connection back.
     pub fn into_sqlite(self) -> rusqlite::Connection {
         drop(self.engine);

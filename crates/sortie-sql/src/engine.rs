@@ -108,6 +108,10 @@ impl Engine {
         self.stores.iter_mut().flatten().for_each(Store::clear);
     }
 
+    pub fn finalize_statements(&mut self) {
+        self.catalog.finalize_statements();
+    }
+
     /// Notes how many steps of its program SQLite took for a query.
     pub fn observe(&mut self, sql: &str, steps: u32) {
         if let Some(query) = self.queries.get_mut(sql) {
@@ -117,12 +121,18 @@ impl Engine {
     }
 
     /// Runs a query on a device, or says why SQLite is to run it.
-    pub fn run(&mut self, sql: &str, parameters: &[Value]) -> Result<Result<Answer, String>> {
+    pub fn run(
+        &mut self,
+        sql: &str,
+        parameters: &[Value],
+        offload: Option<Offload>,
+    ) -> Result<Result<Answer, String>> {
+        let offload = offload.unwrap_or(self.offload);
         let quick = |query: &Query| query.sqlite.is_some_and(|time| time < NEGLIGIBLE);
-        if self.offload == Offload::Never
-            || self.offload == Offload::Auto && self.queries.get(sql).is_some_and(quick)
+        if offload == Offload::Never
+            || offload == Offload::Auto && self.queries.get(sql).is_some_and(quick)
         {
-            let why = if self.offload == Offload::Never {
+            let why = if offload == Offload::Never {
                 "offloading is off"
             } else {
                 "it is quick there"
@@ -135,7 +145,7 @@ impl Engine {
             .unwrap_or_else(|| (sql.into(), Query::default()));
         let mut outcome = decline(CHANGED);
         for _ in 0..ATTEMPTS {
-            outcome = self.attempt(sql, &mut query, parameters);
+            outcome = self.attempt(sql, &mut query, parameters, offload == Offload::Auto);
             self.catalog.release();
             let again = match &outcome {
                 Err(Error::Declined(why)) => why == CHANGED,
@@ -161,14 +171,19 @@ impl Engine {
             Some(ErrorCode::OperationInterrupted | ErrorCode::DatabaseBusy)
         ) || matches!(error, Error::Device(sortie::Error::UnknownDevice { .. }));
         match error {
-            _ if is_final || self.offload == Offload::Require => Err(error),
+            _ if is_final || offload == Offload::Require => Err(error),
             Error::Declined(why) => Ok(Err(why)),
             error => Ok(Err(error.to_string())),
         }
     }
 
-    fn attempt(&mut self, sql: &str, query: &mut Query, parameters: &[Value]) -> Result<Answer> {
-        let is_auto = self.offload == Offload::Auto;
+    fn attempt(
+        &mut self,
+        sql: &str,
+        query: &mut Query,
+        parameters: &[Value],
+        is_auto: bool,
+    ) -> Result<Answer> {
         self.hold(query)?;
         if is_auto {
             if query.sqlite.is_none() && self.catalog.bytes()? < SMALL_DATABASE {

@@ -32,19 +32,21 @@ pub(crate) const OPENED: f64 = 1.0;
 /// The lines of `EXPLAIN QUERY PLAN`, each with whether it is inside a subquery that stops early.
 pub(crate) struct Steps {
     lines: Vec<(String, bool)>,
-    is_reversed: bool,
+    /// Whether its program reads anything backwards, once that has been asked.
+    is_reversed: Option<bool>,
 }
 
 impl Steps {
-    pub fn of<'s>(known: &'s mut Option<Self>, catalog: &Catalog, sql: &str) -> Result<&'s Self> {
+    pub fn of<'s>(
+        known: &'s mut Option<Self>,
+        catalog: &Catalog,
+        sql: &str,
+    ) -> Result<&'s mut Self> {
         if let Some(known) = known {
             return Ok(known);
         }
         let (mut lines, mut early) = (Vec::new(), Vec::new());
-        for row in catalog.db.rows(&format!(
-            "EXPLAIN QUERY PLAN {}",
-            sql.trim_start_matches([';', ' ', '\n'])
-        ))? {
+        for row in catalog.db.rows(&format!("EXPLAIN QUERY PLAN {sql}"))? {
             let line = string(&row[3]);
             let stops = early.contains(&row[1])
                 || line.contains("SCALAR SUBQUERY")
@@ -52,17 +54,24 @@ impl Steps {
             early.extend(stops.then(|| row[0].clone()));
             lines.push((line, stops));
         }
-        let is_reversed = integer(&catalog.db.value("PRAGMA reverse_unordered_selects")?) != 0;
-        Ok(known.insert(Self { lines, is_reversed }))
+
+        Ok(known.insert(Self {
+            lines,
+            is_reversed: None,
+        }))
     }
 
-    pub fn are_in_stored_order(&self) -> bool {
+    pub fn are_in_stored_order(&mut self, catalog: &Catalog, sql: &str) -> Result<bool> {
+        if self.is_reversed.is_none() {
+            let program = catalog.db.rows(&format!("EXPLAIN {sql}"))?;
+            self.is_reversed = Some(program.iter().any(|step| string(&step[1]) == "Prev"));
+        }
         let indexed = |line: &str| {
             line.contains("INDEX")
                 || line.contains("USING PRIMARY KEY")
                 || line.starts_with("SEARCH") && !line.contains("rowid")
         };
-        !self.is_reversed && !self.lines.iter().any(|line| indexed(&line.0))
+        Ok(self.is_reversed == Some(false) && !self.lines.iter().any(|line| indexed(&line.0)))
     }
 
     /// What follows `SCAN` in each line that reads a whole table.
@@ -75,7 +84,7 @@ impl Steps {
         self.scanned().any(|rest| !rest.contains("CONSTANT ROW"))
     }
 
-    fn sort_for(&self, clause: &str) -> bool {
+    pub fn sort_for(&self, clause: &str) -> bool {
         self.lines
             .iter()
             .any(|line| line.0.contains("TEMP B-TREE") && line.0.contains(clause))

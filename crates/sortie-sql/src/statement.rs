@@ -9,7 +9,7 @@ use crate::engine::Answer;
 use crate::results::Part;
 use crate::sqlite::Prepared;
 use crate::value::Value;
-use crate::{Connection, Error, Placement, Result, plan};
+use crate::{Connection, Error, Offload, Placement, Result, plan};
 
 /// A prepared statement, made by [`Connection::prepare`]. Where it runs is decided each time.
 pub struct Statement<'c> {
@@ -17,6 +17,7 @@ pub struct Statement<'c> {
     prepared: Prepared,
     sql: String,
     is_query: bool,
+    offload: Option<Offload>,
     parameters: Vec<Value>,
     /// Gives back what is bound to it, which is the one way to read a `ToSql`.
     echo: Option<rusqlite::Statement<'c>>,
@@ -29,13 +30,15 @@ impl<'c> Statement<'c> {
     ) -> Result<(Self, &'s str)> {
         let (prepared, len) = Prepared::first(connection.handle(), script)?;
         let (sql, rest) = script.split_at(len);
+        let query = plan::query(sql).filter(|_| prepared.is_read_only());
         let statement = Self {
             connection,
-            is_query: prepared.columns() > 0 && prepared.is_read_only() && plan::is_query(sql),
+            is_query: query.is_some(),
             parameters: vec![Value::Null; prepared.parameters()],
+            offload: None,
             echo: None,
             prepared,
-            sql: sql.into(),
+            sql: query.unwrap_or(sql).into(),
         };
         Ok((statement, rest))
     }
@@ -43,6 +46,16 @@ impl<'c> Statement<'c> {
     /// Whether it was made from nothing but comments.
     pub fn is_empty(&self) -> bool {
         self.prepared.is_empty()
+    }
+
+    /// Whether it is a `SELECT`.
+    pub fn is_query(&self) -> bool {
+        self.is_query
+    }
+
+    /// Sets where it runs, in place of the connection's setting.
+    pub fn set_offload(&mut self, offload: Offload) {
+        self.offload = Some(offload);
     }
 
     /// The names of its columns.
@@ -119,7 +132,7 @@ impl<'c> Statement<'c> {
         self.prepared.reset();
         let outcome = match self.connection.engine.try_borrow_mut() {
             _ if !self.is_query => Err("it is not a SELECT".into()),
-            Ok(mut engine) => engine.run(&self.sql, &self.parameters)?,
+            Ok(mut engine) => engine.run(&self.sql, &self.parameters, self.offload)?,
             Err(_) => Err("another query is running".into()),
         };
         let (source, names, placement) = match outcome {

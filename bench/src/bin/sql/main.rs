@@ -11,7 +11,7 @@ use clap::{Parser, Subcommand};
 use rayon::prelude::*;
 use sides::{DuckDb, Outcome};
 use sortie_bench::timing::seconds;
-use sortie_sql::{Connection, Layout, Offload};
+use sortie_sql::{Connection, Layout, Offload, rusqlite::ffi};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -180,7 +180,9 @@ fn compare(
         sides.push((device.clone(), timed.collect::<Result<_>>()?));
     }
     if options.peers.contains(&"duckdb".into()) {
+        let start = std::time::Instant::now();
         let mut duckdb = DuckDb::start(&data.duckdb)?;
+        eprintln!("DuckDB: loaded in {:.2?}", start.elapsed());
         sides.push((
             "DuckDB".into(),
             standard
@@ -325,6 +327,9 @@ fn against_sqlite(
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    // SQLite is quicker without its count of memory, above all on several threads.
+    // SAFETY: SQLite has not been used yet, and this option takes an `int`.
+    unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
     let data = match &options.work {
         Work::Once { file, sql, how } => {
             let (place, text) = once(

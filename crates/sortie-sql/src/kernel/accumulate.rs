@@ -11,9 +11,10 @@ use sortie::kernel::{Count, Scattered};
 use sortie::prelude::*;
 use sortie::{AtomicF64, Shared};
 
+use super::cell::{ADD, MAX, Partial, SUM, fold_narrow, fold_wide, merge, private, publish, step};
 use super::emit::{Emitter, Row};
 use super::launch::{Spread, for_share};
-use super::rules::{merge_sums, two_sum};
+use super::rules::add_to_sum;
 use super::{Array, Node, Program, Rows, tabulate};
 use crate::Result;
 
@@ -31,61 +32,6 @@ pub(crate) enum Accumulator {
     /// Of unsigned numbers.
     Max(Node),
     Sum(Node),
-}
-
-const ADD: u32 = 0;
-const MAX: u32 = 1;
-const SUM: u32 = 2;
-
-/// An accumulator's value: a number, or the bits of a sum and of what it has lost.
-type Partial = (u64, u64);
-
-#[device]
-#[inline(always)]
-fn merge(kind: u32, a: Partial, b: Partial) -> Partial {
-    let reals = |partial: Partial| (f64::from_bits(partial.0), f64::from_bits(partial.1));
-    match kind {
-        ADD => (a.0.wrapping_add(b.0), 0),
-        MAX => (a.0.max(b.0), 0),
-        _ => {
-            let (sum, lost) = merge_sums(reals(a), reals(b));
-            (sum.to_bits(), lost.to_bits())
-        }
-    }
-}
-
-/// Folds into the result. A sum takes two of the reals, and anything else one of the integers.
-#[device]
-#[inline(always)]
-fn publish(kind: u32, integers: &[AtomicU64], reals: &[AtomicF64], at: usize, partial: Partial) {
-    if partial.0 | partial.1 == 0 {
-        return;
-    }
-    if kind == ADD {
-        integers[at].fetch_add(partial.0, Ordering::Relaxed);
-    } else if kind == MAX {
-        if integers[at].load(Ordering::Relaxed) < partial.0 {
-            integers[at].fetch_max(partial.0, Ordering::Relaxed);
-        }
-    } else {
-        let term = f64::from_bits(partial.0);
-        let lost = two_sum(reals[at].fetch_add(term, Ordering::Relaxed), term).1;
-        let lost = lost + f64::from_bits(partial.1);
-        if lost != 0.0 {
-            reals[at + 1].fetch_add(lost, Ordering::Relaxed);
-        }
-    }
-}
-
-/// Adds to a real in shared memory, and gives what it was.
-#[device]
-#[inline(always)]
-fn add_shared(cells: &Shared<u64>, at: usize, term: f64) -> f64 {
-    let mut old = cells.get(at);
-    while let Err(now) = cells.compare_exchange(at, old, (f64::from_bits(old) + term).to_bits()) {
-        old = now;
-    }
-    f64::from_bits(old)
 }
 
 /// One distinct accumulator.
@@ -130,7 +76,8 @@ struct Folder<'c, 'a> {
     group: Var<Group>,
     integers: Var<&'a [AtomicU64]>,
     reals: Var<&'a [AtomicF64]>,
-    registers: Vec<Var<&'a mut Partial>>,
+    /// A number, or a sum and what it has lost. Reals are kept as such, in the registers for them.
+    registers: Vec<Var<&'a mut (u64, (f64, f64))>>,
 }
 
 fn address(b: &mut Builder, slot: Var<usize>, (offset, words): (usize, usize)) -> Var<usize> {
@@ -181,7 +128,11 @@ impl<'a> Folder<'_, 'a> {
                 Home::Registers => b.call(
                     (kind, self.registers[index], bits),
                     kernel!(|kind, held, bits| {
-                        *held = step(kind, *held, bits);
+                        if kind == SUM {
+                            held.1 = add_to_sum(held.1, f64::from_bits(bits));
+                        } else {
+                            held.0 = step(kind, (held.0, 0), bits).0;
+                        }
                     }),
                 ),
                 Home::Private(words, start) => {
@@ -254,7 +205,15 @@ impl<'a> Folder<'_, 'a> {
             _ => {
                 return b.call(
                     (kind, self.registers[index], self.group),
-                    kernel!(|kind, held, group| { group.reduce(*held, |a, b| merge(kind, a, b)) }),
+                    kernel!(|kind, held, group| {
+                        let (number, (sum, lost)) = *held;
+                        let mine = if kind == SUM {
+                            (sum.to_bits(), lost.to_bits())
+                        } else {
+                            (number, 0)
+                        };
+                        group.reduce(mine, |a, b| merge(kind, a, b))
+                    }),
                 );
             }
         };
@@ -314,62 +273,6 @@ impl<'a> Folder<'_, 'a> {
                 });
             }
         }
-    }
-}
-
-/// Folds in one row.
-#[device]
-#[inline(always)]
-fn step(kind: u32, held: Partial, bits: u64) -> Partial {
-    if kind != SUM {
-        return merge(kind, held, (bits, 0));
-    }
-    let (sum, lost) = two_sum(f64::from_bits(held.0), f64::from_bits(bits));
-    (sum.to_bits(), (f64::from_bits(held.1) + lost).to_bits())
-}
-
-/// # Safety
-///
-/// No other lane may use the cell, and an element must follow it.
-#[device]
-#[inline(always)]
-unsafe fn private(kind: u32, words: Scattered<u64>, at: usize) -> Partial {
-    // SAFETY: the caller's promise is the same.
-    unsafe {
-        (
-            words.get(at),
-            if kind == SUM {
-                words.get(at.wrapping_add(1))
-            } else {
-                0
-            },
-        )
-    }
-}
-
-#[device]
-#[inline(always)]
-fn fold_narrow(kind: u32, cells: &Shared<u32>, at: usize, number: u32) {
-    if kind == ADD {
-        cells.fetch_add(at, number);
-    } else if cells.get(at) < number {
-        cells.fetch_max(at, number);
-    }
-}
-
-#[device]
-#[inline(always)]
-fn fold_wide(kind: u32, cells: &Shared<u64>, at: usize, copies: usize, bits: u64) {
-    if kind == ADD {
-        cells.fetch_add(at, bits);
-    } else if kind == SUM {
-        let term = f64::from_bits(bits);
-        let lost = two_sum(add_shared(cells, at, term), term).1;
-        if lost != 0.0 {
-            add_shared(cells, at.wrapping_add(copies), lost);
-        }
-    } else if cells.get(at) < bits {
-        cells.fetch_max(at, bits);
     }
 }
 
@@ -521,7 +424,7 @@ fn fold(
             }
             None => Home::Result,
         };
-        let zero = b.constant((0, 0));
+        let zero = b.constant((0, (0.0, 0.0)));
         let registers = cells
             .iter()
             .filter(|_| slots == 1)

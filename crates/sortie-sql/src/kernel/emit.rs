@@ -314,8 +314,8 @@ fn unary(b: &mut Builder, op: &Op, arg: Held) -> Held {
         (Op::FromSingle, Integer(x)) => {
             Real(b.call((x,), kernel!(|x| f32::from_bits(x as u32) as f64)))
         }
-        // As in SQLite, the sign of a zero stays.
-        (Op::Abs, Real(x)) => Real(b.call((x,), kernel!(|x| if x < 0.0 { -x } else { x }))),
+
+        (Op::Abs, Real(x)) => Real(b.call((x,), kernel!(|x| x.abs()))),
         (Op::ToInteger, Real(x)) => Integer(b.call((x,), kernel!(|x| x as i64))),
         (Op::ToBits, Real(x)) => Integer(b.call((x,), kernel!(|x| x.to_bits() as i64))),
         _ => unreachable!("{op:?} has another operand"),

@@ -6,6 +6,7 @@
 
 mod accumulate;
 mod array;
+mod cell;
 mod emit;
 mod launch;
 mod node;

@@ -52,3 +52,11 @@ pub(super) fn merge_sums(a: (f64, f64), b: (f64, f64)) -> (f64, f64) {
     let (total, lost) = two_sum(a.0, b.0);
     (total, a.1 + b.1 + lost)
 }
+
+/// Adds to a sum, and to what it has lost so far.
+#[device]
+#[inline(always)]
+pub(super) fn add_to_sum((sum, lost): (f64, f64), term: f64) -> (f64, f64) {
+    let (total, more) = two_sum(sum, term);
+    (total, lost + more)
+}

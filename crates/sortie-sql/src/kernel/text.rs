@@ -95,10 +95,7 @@ impl Texts {
             device.upload(&strings.bytes)?,
             device.upload(&strings.ends)?,
         );
-        let kinds = device
-            .range(0..ends.len())
-            .map(kernel!(|i| string(bytes, ends, i)[0] as u32));
-        let has_blobs = kinds.max()? == Some(Strings::BLOB.into());
+        let has_blobs = strings.iter().any(|string| string[0] == Strings::BLOB);
         Ok(Self {
             bytes,
             ends,

@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub(crate) use bind::bind;
 pub(crate) use expr::{Arithmetic, ColumnId, Comparison, Expr, Op, Subquery};
 pub(crate) use sqlite3_parser::ast::CompoundOperator;
-pub(crate) use syntax::{is_blank, is_query};
+pub(crate) use syntax::{is_blank, query};
 
 use crate::sqlite::Table;
 use crate::value::Collation;

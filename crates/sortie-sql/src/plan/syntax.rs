@@ -11,15 +11,17 @@ use sqlite3_parser::{Bump, FallibleIterator};
 use crate::Result;
 use crate::error::decline;
 
-/// Whether a statement that does not write is a `SELECT`.
-pub(crate) fn is_query(sql: &str) -> bool {
+/// A statement that does not write from its first word on, if it is a `SELECT`.
+pub(crate) fn query(sql: &str) -> Option<&str> {
     use TokenType::{TK_SELECT, TK_SEMI, TK_VALUES, TK_WITH};
     let mut scanner = Scanner::new(Tokenizer::new());
-    let mut tokens = std::iter::from_fn(|| Some(scanner.scan(sql.as_bytes()).ok()?.1?.1));
-    matches!(
-        tokens.find(|&token| token != TK_SEMI),
-        Some(TK_SELECT | TK_VALUES | TK_WITH)
-    )
+    loop {
+        match scanner.scan(sql.as_bytes()).ok()? {
+            (_, Some((_, TK_SEMI)), _) => {}
+            (start, Some((_, TK_SELECT | TK_VALUES | TK_WITH)), _) => return sql.get(start..),
+            _ => return None,
+        }
+    }
 }
 
 /// The same text with each parameter as `?N`, since a tree does not tell their order.

@@ -1,7 +1,8 @@
 //! `UNION`, `INTERSECT` and `EXCEPT`.
 
 use super::Run;
-use super::frame::{First, Sequence, is_lossy};
+use super::frame::{First, Sequence};
+use super::group::lossy;
 use super::select::Relation;
 use super::term::Term;
 use crate::Result;
@@ -105,12 +106,9 @@ impl Run<'_> {
         let marks = self.accumulate(&rows, &slots, &marks)?;
         let ((any, row), in_right) = (first.found(&marks[0]), marks[1].is_zero().not());
         // Which of several equal rows stays differs between versions of SQLite.
-        let lossy = keys
-            .iter()
-            .filter(|key| is_lossy(&key.0, key.1))
-            .map(|key| key.0.clone());
+
         let stand_in = Substitution::new(&slots.slot).apply(&row);
-        self.check_alike(&rows, &Vec::from_iter(lossy), &stand_in, Sequence::Unknown)?;
+        self.check_alike(&rows, &lossy(&keys), &stand_in, Sequence::Unknown)?;
         let mut to = Substitution::new(&row);
         let kept = Rows::all(slots.len).with(match operator {
             CompoundOperator::Intersect => in_right.and(&to.apply(&is_left)),

@@ -11,6 +11,7 @@ use crate::Result;
 use crate::error::decline;
 use crate::kernel::{self, Accumulator, Array, Node, Rows, Substitution, Table};
 use crate::plan::ColumnId;
+use crate::policy::Steps;
 use crate::value::Collation;
 
 /// Up to this many slots, a key is its own slot however few rows there are.
@@ -23,6 +24,8 @@ pub(super) enum Sequence {
     Unknown,
     /// They are, if SQLite reads its tables from start to end.
     Stored,
+    /// They are, if SQLite sorts its groups.
+    Grouped,
     Sorted,
 }
 
@@ -256,6 +259,9 @@ impl Run<'_> {
     pub(super) fn is_in_sequence(&mut self, sequence: Sequence) -> Result<bool> {
         match sequence {
             Sequence::Stored => self.reads_in_order(),
+            Sequence::Grouped => {
+                Ok(Steps::of(self.steps, self.catalog, self.sql)?.sort_for("GROUP BY"))
+            }
             _ => Ok(sequence == Sequence::Sorted),
         }
     }

@@ -43,6 +43,12 @@ fn follows(term: &Term, keys: &[Keyed]) -> Result<bool> {
     Ok(steps.iter().all(|&step| program.follows_from(step, &given)))
 }
 
+/// The keys whose equal values may yet differ.
+pub(super) fn lossy(keys: &[Keyed]) -> Vec<Term> {
+    let lossy = keys.iter().filter(|key| is_lossy(&key.0, key.1));
+    lossy.map(|key| key.0.clone()).collect()
+}
+
 /// The keys that do not follow from those before them. They sort as all the keys do.
 pub(super) fn essential(keys: &[Keyed]) -> Result<Vec<Keyed>> {
     let mut kept = Vec::new();
@@ -145,11 +151,7 @@ impl Run<'_> {
 
     pub(super) fn deduplicate(&mut self, frame: &Frame, select: &Select) -> Result<Frame> {
         let keys = self.keys(frame, &select.outputs)?;
-        let mut loose = Vec::from_iter(
-            keys.iter()
-                .filter(|key| is_lossy(&key.0, key.1))
-                .map(|key| key.0.clone()),
-        );
+        let mut loose = lossy(&keys);
         let order = select.order.iter().map(|order| &order.key.expr);
         loose.extend(unsettled(frame, order, (&select.outputs, &keys))?);
         let (rows, row) = self.firsts(&frame.rows, &keys, &loose, frame.sequence)?;
@@ -272,6 +274,16 @@ impl Run<'_> {
         let (any, row) = marks.map_or((Node::flag(true), Node::fixed(0)), |marks| {
             first.found(&results[marks])
         });
+        if !extremes.is_empty() && !loose.is_empty() {
+            // A key that is an expression is taken from the first row even then, and a column is not.
+            let stand_in = Substitution::new(&slots.slot).apply(&row);
+            let computed = keys
+                .iter()
+                .zip(&grouping.keys)
+                .filter(|pair| !pair.1.expr.args.is_empty());
+            let computed = lossy(&Vec::from_iter(computed.map(|pair| pair.0.clone())));
+            self.check_alike(&frame.rows, &computed, &stand_in, Sequence::Unknown)?;
+        }
         let (rivals, row) = chosen.map_or((frame.rows.clone(), row), |(tied, _, row)| (tied, row));
         self.check_alike(
             &rivals,
@@ -281,7 +293,11 @@ impl Run<'_> {
         )?;
 
         let mut groups = frame.take(Rows::all(slots.len), &row);
-        groups.sequence = Sequence::Sorted;
+        groups.sequence = if grouping.keys.len() > 1 {
+            Sequence::Grouped
+        } else {
+            Sequence::Sorted
+        };
         if is_keyed {
             groups
                 .rows

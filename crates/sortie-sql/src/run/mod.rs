@@ -238,7 +238,7 @@ impl Run<'_> {
 
     /// Whether SQLite would read each table from its first row to its last.
     fn reads_in_order(&mut self) -> Result<bool> {
-        Ok(Steps::of(self.steps, self.catalog, self.sql)?.are_in_stored_order())
+        Steps::of(self.steps, self.catalog, self.sql)?.are_in_stored_order(self.catalog, self.sql)
     }
 
     /// Runs the clauses after `WHERE`, and brings the rows to the host.

@@ -134,6 +134,12 @@ impl Catalog {
         self.functions.clear();
     }
 
+    /// Without its sentinels, it cannot tell what has changed meanwhile.
+    pub fn finalize_statements(&mut self) {
+        (self.sentinels, self.probe) = (Vec::new(), None);
+        self.forget();
+    }
+
     /// Holds a read transaction on a schema until [`release`](Self::release).
     pub fn hold(&mut self, schema: &str) -> Result<()> {
         let known = self

@@ -123,6 +123,7 @@ fn what_depends_on_the_plan_stays_with_sqlite() {
         "SELECT group_concat(b) FROM t WHERE a = 1",
         "SELECT (SELECT b FROM t WHERE a = 1) FROM t",
         "SELECT sum(b) FROM t",
+        "SELECT DISTINCT b % 2 FROM t ORDER BY rowid DESC",
     ] {
         assert!(!compare(&db, sql, true).unwrap().is_device(), "{sql}");
     }

@@ -424,12 +424,16 @@ impl Generator {
             return (sql, false);
         }
         // SQLite sorts no groups if the rowid is among their keys.
-        if sql.split("GROUP BY").nth(1).is_some_and(|keys| keys.contains(".id")) {
+        if sql
+            .split("GROUP BY")
+            .nth(1)
+            .is_some_and(|keys| keys.contains(".id"))
+        {
             return (sql, false);
         }
         if self.chance(50) {
             let directions = ["", "DESC", "NULLS LAST", "DESC NULLS FIRST"];
-            let mut terms = self.list(2, |this| {
+            let terms = self.list(2, |this| {
                 let key = if groups || this.chance(40) {
                     this.rng.usize(1..=columns).to_string()
                 } else {
@@ -437,11 +441,6 @@ impl Generator {
                 };
                 format!("{key} {}", this.pick(&directions))
             });
-            // SQLite may read a table backwards to sort it by its key, and then meets other rows first.
-            terms
-                .iter_mut()
-                .filter(|term| term.contains(".id") || sql.contains(".id"))
-                .for_each(|term| *term = term.replace("DESC", ""));
             sql += &format!(" ORDER BY {}", terms.join(", "));
         }
         if self.chance(30) {
