@@ -5,15 +5,19 @@
 
 use rustc_hash::FxHashMap;
 
+use super::doom;
 use super::flow::Flow;
 use super::graph::{Exit, Graph};
-use crate::{Body, Builder, Label, Op, Stmt, Unary, Value, Variable};
+use crate::{Body, Builder, Label, Op, Shape, Stmt, Unary, Value, Variable};
 
 /// How deep `else` may nest, since drivers' parsers have limits.
 const DEEPEST_ELSE: usize = 24;
 
 /// The body that a graph stands for, with values, variables and labels from `out`.
 pub(super) fn export(mut graph: Graph, out: &mut Builder) -> Body {
+    if graph.source.shape != Shape::Items {
+        doom::unshare(&mut graph);
+    }
     let flow = Flow::of(&mut graph);
     graph.demote(|defined, used| {
         let innermost = flow.loops_around(defined).next();
@@ -21,6 +25,7 @@ pub(super) fn export(mut graph: Graph, out: &mut Builder) -> Body {
     });
     let count = graph.blocks.len();
     let mut exporter = Exporter {
+        doomed: doom::doomed(&graph),
         followers: vec![Vec::new(); count],
         loop_followers: vec![Vec::new(); count],
         labels: vec![None; count],
@@ -44,6 +49,7 @@ struct Exporter<'a> {
     graph: &'a Graph<'a>,
     flow: &'a Flow,
     out: &'a mut Builder,
+    doomed: Vec<bool>,
     /// In order, the blocks that follow each block's exit.
     followers: Vec<Vec<usize>>,
     /// In order, the blocks that follow each header's loop.
@@ -70,6 +76,7 @@ impl Exporter<'_> {
             let around = self.flow.loops_around(parent);
             let left = around.take_while(|around| !around.contains(block)).last();
             let ways_in = self.flow.sources[block].len() - usize::from(self.flow.is_header(block));
+            let left = left.filter(|_| !self.doomed[block] || ways_in > 1);
             if let Some(left) = left {
                 parent = left.header;
                 self.loop_followers[parent].insert(0, block);
@@ -170,12 +177,13 @@ impl Exporter<'_> {
         None
     }
 
-    fn weight(&self, arm: usize) -> usize {
-        match self.graph.blocks[arm].exit {
+    fn weight(&self, arm: usize) -> (bool, usize) {
+        let size = match self.graph.blocks[arm].exit {
             Exit::Stop(_) => 0,
             _ if self.labels[arm].is_some() => 1,
             _ => 1 + self.weights[arm],
-        }
+        };
+        (!self.doomed[arm], size)
     }
 
     /// Breaks to a follower, or gives the block to write here.

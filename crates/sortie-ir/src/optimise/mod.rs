@@ -8,6 +8,7 @@ mod arrays;
 mod calls;
 mod checks;
 mod copy;
+mod doom;
 mod export;
 mod flow;
 mod graph;

@@ -181,6 +181,36 @@ fn lanes_must_agree_on_reaching_a_barrier() {
 }
 
 #[test]
+fn a_fault_with_two_causes_and_two_messages_does_not_part_the_lanes() {
+    let kernel = kernel(GROUPS, |builder, buffer| {
+        builder.repeat(|builder, _| {
+            let lane = builder.builtin(Builtin::Lane);
+            let test = |builder: &mut Builder, offset| {
+                let index = builder.with(Binary::Add, lane, offset);
+                builder.op(Op::Load(Type::Bool, buffer, index))
+            };
+            builder.block(|builder, passed| {
+                builder.block(|builder, failed| {
+                    for offset in [0, 64] {
+                        let fails = test(builder, offset);
+                        builder.when(fails, |builder| builder.push(Stmt::Break(failed)));
+                    }
+                    builder.push(Stmt::Break(passed));
+                });
+                let is_first = test(builder, 128);
+                builder.when(is_first, |builder| {
+                    builder.push(Stmt::Fault(Site(1), vec![]))
+                });
+                builder.push(Stmt::Fault(Site(2), vec![]));
+            });
+            builder.push(Stmt::Barrier);
+        });
+    });
+    let program = Program::new(kernel, &CUDA).unwrap();
+    assert!(program.source().contains("count_lanes() != 64"));
+}
+
+#[test]
 fn what_a_device_lacks_is_named() {
     let tile = kernel(GROUPS, |builder, buffer| {
         let shared = builder.memory(Memory::Shared { bytes: 1 << 17 });

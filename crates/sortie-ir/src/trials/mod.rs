@@ -4,7 +4,7 @@ mod generator;
 mod machine;
 
 use crate::optimise::hasten;
-use crate::{Kernel, narrow, optimise, split_wide};
+use crate::{Kernel, Shape, narrow, optimise, split_wide};
 use generator::Random;
 
 /// More are tried when `SORTIE_TRIALS` gives a number.
@@ -20,7 +20,10 @@ fn seeds() -> std::ops::Range<u64> {
 /// Checks each of some passes, one after another, on random kernels.
 fn compare(wide: bool, passes: &[fn(&mut Kernel)]) {
     for seed in seeds() {
-        let original = generator::kernel(seed, wide);
+        let mut original = generator::kernel(seed, wide);
+        if seed % 3 == 0 {
+            original.shape = Shape::Groups { lanes: 1 };
+        }
         original.validate().expect("the generator keeps the rules");
         let run = |kernel: &Kernel| -> Vec<_> {
             let run = |input| machine::run(kernel, None, &mut Random(seed << 8 | input));
