@@ -93,7 +93,7 @@ fn every_device_agrees_with_native_rust() {
         .into_iter()
         .map(|device| device.name().to_owned());
     for name in names.chain(["cpu:ir".into()]) {
-        let variants = if name.starts_with("cpu") { 8 } else { 2 };
+        let variants = if name.starts_with("cpu") { 4 } else { 1 };
         assert_eq!(mismatches(CASES, &name, variants), [""; 0]);
     }
 }

@@ -19,7 +19,8 @@ fn the_log_shows_each_launch_with_its_arguments() -> Result<()> {
     for device in ["cpu", "cpu:ir"] {
         let folder = tempfile::tempdir().unwrap();
         let dump = ("SORTIE_DUMP", folder.path().to_str().unwrap());
-        let text = rerun(&[("SORTIE_LOG", "1"), ("SORTIE_DEVICE", device), dump]);
+        let (log, one_target) = (("SORTIE_LOG", "1"), ("SORTIE_CHECK_CUDA", "0"));
+        let text = rerun(&[log, one_target, ("SORTIE_DEVICE", device), dump]);
         let launches = Vec::from_iter(text.lines().filter(|line| line.contains("launch for_each")));
         let expected = ["1.5, limit = None", "2.5, limit = Some(3)"];
         assert_eq!(launches.len(), expected.len(), "{text}");
