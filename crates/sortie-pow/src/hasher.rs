@@ -12,6 +12,8 @@ use crate::{Error, Function, Hash, Progress, Result, Settings, cryptonight, rand
 
 /// A GPU takes seconds over even one hash, in which a core computes about this many.
 const WORTH_A_GPU: u64 = 200;
+/// With less free memory, a GPU has too few hashes under way to beat the CPU.
+const GPU_MEMORY: usize = 1 << 30;
 
 /// That an input has a hash, and perhaps that the hash meets a difficulty.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -253,7 +255,8 @@ impl Hasher {
             return Ok(cpu);
         }
         let best = Device::best()?;
-        Ok(if named || best.info().f64 { best } else { cpu })
+        let suits = best.info().f64 && best.available_memory() >= GPU_MEMORY;
+        Ok(if named || suits { best } else { cpu })
     }
 
     /// Gives `take` the number of each input in order, its hash, and whether that meets its difficulty.

@@ -65,7 +65,9 @@ fn dataset(device: &Device) -> Result<(f64, [u8; 32])> {
         hasher.settings.mode = Some(mode);
         seconds(|| Ok(hasher.prepare(&function)?))
     };
-    prepare(Mode::Fast)?;
+    if !device.runs_native() {
+        prepare(Mode::Fast)?;
+    }
     prepare(Mode::Light)?;
     Ok((prepare(Mode::Fast)?, hasher.hash(&function, b"")?))
 }

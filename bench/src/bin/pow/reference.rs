@@ -19,7 +19,12 @@ pub fn rows() -> Vec<Row> {
         Row::new("rx/0, fast", peer, &[192 * cores], |bench, count| {
             race(bench, count, Mode::Fast)
         }),
-        Row::new("random keys, a hash each", peer, &[8, 64, 128], random_keys),
+        Row::new(
+            "random keys, a hash each",
+            peer,
+            &[24, 32, 40, 48, 56],
+            random_keys,
+        ),
     ]
 }
 
@@ -80,7 +85,8 @@ fn race(bench: &Bench, count: usize, mode: Mode) -> Result<Race> {
     Ok(Race { ours, theirs })
 }
 
-/// Keys of 1 to 64 bytes and inputs of 1 to 300, for the reference takes neither empty.
+/// Keys of 1 to 64 bytes and inputs of 1 to 300, for the reference takes neither empty. Each size
+/// has keys of its own, which makes 200.
 fn random_keys(bench: &Bench, count: usize) -> Result<Race> {
     let bytes = |seed: usize, most: usize| {
         Vec::from_iter(
@@ -88,7 +94,7 @@ fn random_keys(bench: &Bench, count: usize) -> Result<Race> {
         )
     };
     let cases = Vec::from_iter(
-        (count..2 * count).map(|case| (bytes(2 * case, 64), bytes(2 * case + 1, 300))),
+        (100 * count..101 * count).map(|case| (bytes(2 * case, 64), bytes(2 * case + 1, 300))),
     );
     let timed = |hash: &(dyn Fn(&[u8], &[u8]) -> Result<[u8; 32]> + Sync)| {
         let mut hashes = Vec::new();

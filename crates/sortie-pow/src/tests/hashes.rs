@@ -2,9 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use sortie::Kind;
-
-use super::{Row, devices, is_long, parse, vectors};
+use super::{Row, devices, is_long, is_slow, parse, vectors};
 use crate::{Claim, Hasher, Verdict};
 
 /// From Monero's tests.
@@ -39,9 +37,7 @@ fn check(sample: &str, files: &[&str]) -> crate::Result<()> {
     rows.sort_by_key(|row| (row.bytes("key"), row.text("algo").to_owned()));
     let claims = Vec::from_iter(rows.iter().map(claim));
     for device in devices() {
-        // A driver that compiles for the CPU takes seconds over each function.
-        let is_slow = device.info().kind == Kind::Cpu && !device.runs_native();
-        let claims = if is_slow && !is_long() {
+        let claims = if is_slow(&device) && !is_long() {
             &claims[..1]
         } else {
             &claims

@@ -11,7 +11,7 @@ mod teams;
 use std::collections::HashMap;
 use std::path::Path;
 
-use sortie::Device;
+use sortie::{Device, Kind};
 
 use crate::Function;
 
@@ -79,4 +79,15 @@ fn devices() -> impl Iterator<Item = Device> {
         .unwrap_or_else(Device::all)
         .into_iter()
         .inspect(|device| println!("on {device}"))
+}
+
+/// Whether a device has a driver that compiles for the CPU, which takes seconds over each kernel.
+fn is_slow(device: &Device) -> bool {
+    device.info().kind == Kind::Cpu && !device.name().starts_with("cpu")
+}
+
+/// As [`devices`], with the interpreter in place of slow ones unless the run is long.
+fn quick_devices() -> impl Iterator<Item = Device> {
+    let quick = devices().filter(|device| is_long() || !is_slow(device));
+    quick.chain([Device::open("cpu:ir").unwrap()])
 }

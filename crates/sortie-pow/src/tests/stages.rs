@@ -3,7 +3,7 @@
 use sortie::ops::{Directed, Rounding};
 use sortie::prelude::*;
 
-use super::{Row, cpu, devices, is_long, vectors};
+use super::{Row, cpu, devices, is_long, quick_devices, vectors};
 use crate::batch::{Batch, meets};
 use crate::cryptonight::{program as cn_program, walk::root};
 use crate::digest::{absorbed, blake256, bytes_of, groestl256, jh256, skein256};
@@ -37,7 +37,7 @@ fn digests() -> crate::Result<()> {
             "eead6dbfc7340a56caedc044696a168870549a6a7f6f56961e84a54bd9970b8a",
         ),
     ];
-    for device in devices() {
+    for device in quick_devices() {
         for (kind, (file, hash)) in of_one_byte.into_iter().enumerate() {
             let rows = vectors(&format!("input,hash\ncc,{hash}"), file);
             let Batch { bytes, jobs } =
@@ -82,7 +82,7 @@ fn roots_and_reciprocals() -> crate::Result<()> {
     );
     let divisors = Vec::from_iter(rows.iter().map(|row| row.number("divisor_u32") as u32));
     let (inputs, roots): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
-    for device in devices() {
+    for device in quick_devices() {
         assert_eq!(
             device.iter(&inputs).map(kernel!(|&x| root(x))).to_vec()?,
             roots
@@ -167,7 +167,7 @@ fn aes_constructions() -> crate::Result<()> {
     let sample = "function,input,output
         AesGenerator1R,6c19536eb2de31b6c0065f7f116e86f960d8af0c57210a6584c3237b9d064dc70000000000000000000000000000000000000000000000000000000000000000,fa89397dd6ca422513aeadba3f124b5540324c4ad4b6db434394307a17c833aba330406d942cc6cd1d2b92a617b1726c56e28c091f52d9d2eb2f527537f2752a";
     let keys = VARIANTS[0].rules.keys;
-    for device in devices() {
+    for device in quick_devices() {
         for row in vectors(sample, "randomx-aes") {
             let names = ["AesGenerator1R", "AesGenerator4R", "AesHash1R"];
             let kind = names
@@ -206,7 +206,7 @@ fn aes_constructions() -> crate::Result<()> {
 fn float_instructions() -> crate::Result<()> {
     let sample = "op,mode,dst,operand,result
         add,1,763522c4b330cec115f04ecc972cfd3f,e1597a0584f6b840fbc8606aa8262a40,b932e048a730cec1fda6ea633bcc2d40";
-    for device in devices() {
+    for device in quick_devices() {
         for row in vectors(sample, "randomx-float") {
             let op = ["add", "mul", "div", "sqrt"]
                 .iter()

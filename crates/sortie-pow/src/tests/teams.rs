@@ -2,9 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use sortie::{Device, Kind};
-
-use super::{cpu, devices};
+use super::{cpu, quick_devices};
 use crate::Settings;
 use crate::batch::{Batch, Engine as _};
 use crate::digest::Digest;
@@ -40,8 +38,7 @@ fn hashes(
 fn teams_and_slices_change_nothing() -> crate::Result<()> {
     let derivation = VARIANTS[3].derivation;
     let alone = Key::new(&cpu(), derivation, b"teams")?;
-    let gpus = devices().filter(|device| device.info().kind != Kind::Cpu);
-    for device in gpus.chain([Device::open("cpu:ir")?]) {
+    for device in quick_devices().filter(|device| !device.runs_native()) {
         let key = Key::new(&device, derivation, b"teams")?;
         // With room for so few steps, about half of the programs have to be interpreted.
         for (mut variant, slices, steps) in [(VARIANTS[0], 1, Some(78)), (VARIANTS[1], 3, None)] {
