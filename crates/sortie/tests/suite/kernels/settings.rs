@@ -48,7 +48,10 @@ fn printing_is_bounded_and_a_fault_prints_nothing() -> Result<()> {
         return Ok(());
     }
     for device in crate::devices() {
-        let text = rerun(&[("SORTIE_DEVICE", device.name())]);
+        // Some OpenCL loaders cut their list of drivers short in the environment, so that a child
+        // process has fewer devices. It does have each family.
+        let family = device.name().trim_end_matches(char::is_numeric);
+        let text = rerun(&[("SORTIE_DEVICE", family.trim_end_matches(':'))]);
         let lines = text
             .lines()
             .filter_map(|line| line.split_once("item ")?.1.split_once(" is "));
