@@ -82,6 +82,7 @@ fn describe(index: usize, device: usize) -> Result<Found> {
         device,
         context: 0,
         claims: 0,
+        shared: None,
         identity: format!("{} {}", info.model, info.driver),
         exact,
         target: target.clone(),

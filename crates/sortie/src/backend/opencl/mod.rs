@@ -54,6 +54,9 @@ struct OpenCl {
     context: usize,
     /// A queue on which new memory is claimed.
     claims: usize,
+    /// The queue that all streams use, if they must share one. PoCL can abort the process when
+    /// launches of one kernel over different ranges overlap, and one launch fills its cores anyway.
+    shared: Option<usize>,
     /// The device and its driver, as part of a key in the cache.
     identity: String,
     /// Whether the driver can divide and take roots exactly.
@@ -69,6 +72,9 @@ impl OpenCl {
         let context = context::create_context(&[self.device as _], null(), None, null_mut());
         self.context = context.map_err(failed("clCreateContext"))? as usize;
         self.claims = self.queue(0)?;
+        if self.identity.contains("PoCL") {
+            self.shared = Some(self.queue(command_queue::CL_QUEUE_PROFILING_ENABLE)?);
+        }
         Ok(self)
     }
 

@@ -18,6 +18,8 @@ struct Handle {
     device: usize,
     context: usize,
     queue: usize,
+    /// Whether other streams add work to it, which a wait must not wait for.
+    shared: bool,
 }
 
 struct Slot {
@@ -27,12 +29,20 @@ struct Slot {
 
 impl Handle {
     fn new(device: &OpenCl, queue: usize) -> Self {
+        let shared = device.shared == Some(queue);
         let (device, context) = (device.device, device.context);
         Self {
             device,
             context,
             queue,
+            shared,
         }
+    }
+
+    fn marker(&self) -> Result<Event> {
+        let (queue, mut event) = (self.queue as _, Event::NONE);
+        call!(clEnqueueMarkerWithWaitList(queue, 0, null(), event.renew()))?;
+        call!(clFlush(queue)).map(|()| event)
     }
 
     unsafe fn call(&self, call: &Call) -> Result<()> {
@@ -198,6 +208,9 @@ impl Link for Handle {
     }
 
     fn drain(&self) -> Result<()> {
+        if self.shared {
+            return self.marker()?.wait();
+        }
         call!(clFinish(self.queue as _))
     }
 }
@@ -209,8 +222,9 @@ pub(super) struct ClStream {
 
 impl ClStream {
     pub fn new(device: &OpenCl) -> Result<Self> {
+        let own = || device.queue(CL_QUEUE_PROFILING_ENABLE);
         Ok(Self {
-            handle: Handle::new(device, device.queue(CL_QUEUE_PROFILING_ENABLE)?),
+            handle: Handle::new(device, device.shared.map_or_else(own, Ok)?),
             staging: Staging::new(),
         })
     }
@@ -240,10 +254,7 @@ impl Stream for ClStream {
     }
 
     fn mark(&mut self) -> Result<Box<dyn Mark>> {
-        let (queue, mut event) = (self.handle.queue as _, Event::NONE);
-        call!(clEnqueueMarkerWithWaitList(queue, 0, null(), event.renew()))?;
-        call!(clFlush(queue))?;
-        Ok(Box::new(event))
+        Ok(Box::new(self.handle.marker()?))
     }
 
     fn raw(&self) -> Result<raw::Queue> {
