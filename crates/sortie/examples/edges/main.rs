@@ -28,7 +28,7 @@ fn filter(input: &str, output: &str) -> Result<(), Box<dyn Error>> {
     let luma = device.upload(picture.as_raw())?;
     let edges = device
         .grid(width, height)
-        .map(kernel!(|(x, y)| edge(&luma, width, height, x, y)))
+        .map(kernel!(|(x, y)| edge(luma, width, height, x, y)))
         .to_vec()?;
     let (name, time) = (device.name(), start.elapsed());
     println!("{width} x {height} pixels on {name}: {time:.2?} with copies and any compiling");

@@ -99,11 +99,11 @@ macro_rules! in_hardware {
             #[cfg(target_arch = "x86_64")]
             if is_x86_feature_detected!("avx512f") {
                 use std::arch::x86_64::{_MM_FROUND_NO_EXC as QUIET, $get, $instruction, $set};
-                // SAFETY: the instructions were detected.
                 return Some(zipped(
                     a,
                     b,
                     #[inline(always)]
+                    // SAFETY: the instructions were detected.
                     |a, b| unsafe {
                         let (a, b) = ($set(a), $set(b));
                         $get(match mode.0 {

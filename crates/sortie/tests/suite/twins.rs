@@ -50,11 +50,11 @@ fn stencils_of_any_width() {
             let picture = device.upload(&host)?;
             let native = |i: usize| blur(&host, width, i % columns, i / columns);
             let grid = device.grid(columns, 9);
-            let by_grid = grid.map(kernel!(|(x, y)| blur(&picture, width, x, y)));
+            let by_grid = grid.map(kernel!(|(x, y)| blur(picture, width, x, y)));
             agree(by_grid.to_vec(), len, native);
             let range = device.range(0..len);
             let by_division =
-                range.map(kernel!(|i| blur(&picture, width, i % columns, i / columns)));
+                range.map(kernel!(|i| blur(picture, width, i % columns, i / columns)));
             agree(by_division.to_vec(), len, native);
         }
         Ok(())
@@ -80,7 +80,7 @@ fn windows_up_to_the_last_element_and_past_it() {
         let numbers = device.upload(&host)?;
         for (reach, size) in [(0, 1), (0, 2), (3, 4), (3, 5), (-1, 1), (-600, 0), (900, 7)] {
             let sums = device.range(0..500);
-            let sums = sums.map(kernel!(|i| window(&numbers, i, reach, size)));
+            let sums = sums.map(kernel!(|i| window(numbers, i, reach, size)));
             agree(sums.to_vec(), 500, |i| window(&host, i, reach, size));
         }
         Ok(())

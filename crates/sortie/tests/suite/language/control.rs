@@ -97,7 +97,7 @@ same!(a_variable_changes_variant_in_a_loop, |n| -> (
 });
 
 same!(a_choice_between_zeros_keeps_its_sign, |n| -> [u64; 3] {
-    let single = f32::from_bits(n << 31 | n >> 1);
+    let single = f32::from_bits(n.rotate_right(1));
     let double = f64::from(single);
     let least = if single < 0.0 { single } else { 0.0 };
     let most = if double > -0.0 { double } else { -0.0 };

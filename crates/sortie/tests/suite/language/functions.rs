@@ -104,7 +104,8 @@ impl IndexMut<u32> for Mirrored {
 
 same!(a_write_goes_through_index_mut, |n| -> ([u32; 4], u32) {
     let mut table = Mirrored([1, 2, 3, 4], 0);
-    table[n] = table[n] * 10;
+    let old = table[n];
+    table[n] = old * 10;
     table[n / 4] += 5;
     let borrowed = &mut table[1];
     *borrowed += 1;
@@ -133,7 +134,7 @@ macro_rules! levels {
 fn level0(state: &mut [u32; 4], x: u32) -> Option<u32> {
     let slot = &mut state[x as usize % 4];
     *slot = (*slot ^ x).wrapping_mul(0x9e37_79b9).rotate_left(13);
-    (*slot % 61 != 0).then_some(*slot)
+    (*slot % 61 > 0).then_some(*slot)
 }
 
 levels!(level0 level1 level2 level3 level4 level5 level6 level7 level8 level9);

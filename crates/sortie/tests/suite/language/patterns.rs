@@ -27,11 +27,10 @@ const FLAT: Shape = Shape::Line(7);
 
 same!(literals_ranges_and_constants, |n| -> [u32; 4] {
     let number = match n {
-        0 => 1,
-        small @ (1..=3 | 9) => small * 10,
+        small @ (..=3 | 29) => small * 10,
         LUCKY => 2,
         50.. => 3,
-        ..20 => 4,
+        4..20 => 4,
         _ => 5,
     };
     let signed = match n as i8 - 32 {

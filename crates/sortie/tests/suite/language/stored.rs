@@ -62,7 +62,7 @@ fn enums_and_reordered_structs() {
     });
 }
 
-const LARGE: [u64; 20_000] = {
+static LARGE: [u64; 20_000] = {
     let (mut table, mut i) = ([0; 20_000], 0);
     while i < table.len() {
         table[i] = (i as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
