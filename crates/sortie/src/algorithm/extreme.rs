@@ -39,7 +39,7 @@ pub(super) fn extreme<K: Key, T: Data>(
         .clamp(1, MOST_ITEMS)
         .next_multiple_of(1 << 13);
     // SAFETY: each group writes its element.
-    let mut bests = unsafe { device.uninit::<Best<K, T>>(len.div_ceil(each))? };
+    let mut bests = unsafe { device.uninit_for_host::<Best<K, T>>(len.div_ceil(each))? };
     let (groups, output) = (
         device.groups(bests.len()).lanes(lanes),
         bests.as_scattered(),

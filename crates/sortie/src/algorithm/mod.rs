@@ -4,6 +4,9 @@
 //! buffers are methods of [`Buffer`], [`Slice`] and [`SliceMut`](crate::SliceMut). Each is written
 //! once for every device, and gives the same result in every run.
 
+// Arrays stay in registers only if they are indexed by counted loops, which get unrolled.
+#![allow(clippy::needless_range_loop)]
+
 mod chains;
 mod expand;
 mod extreme;

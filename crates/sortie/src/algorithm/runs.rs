@@ -1,8 +1,9 @@
 //! Scans and reductions that start afresh at each run of equal keys.
 
 use super::key::{Key, same};
+use super::position::Position;
 use super::prefix;
-use super::scan::Scan;
+use super::scan::{MOST_LANES, Scan};
 use super::tile::Rows;
 use crate::iter::{Indexed, collect::collect};
 use crate::kernel::{Count, Fixed, Origin};
@@ -30,6 +31,7 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
     fn emit_tallies<K: Key>(
         self,
         (keys, chain): (Slice<K>, impl Indexed<Item = T>),
+        most_lanes: usize,
         emit: Kernel<
             (usize, Tally<T>, Tally<T>),
             impl Code<(usize, Tally<T>, Tally<T>), Output = ()>,
@@ -60,7 +62,7 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
             operator,
             origin,
         }
-        .emit(&tallies, emit)
+        .emit(&tallies, most_lanes, emit)
     }
 
     /// The totals within its run through each item, or before each.
@@ -81,6 +83,7 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
         // SAFETY: each index is in the span, and is emitted once.
         self.emit_tallies(
             (keys, chain),
+            MOST_LANES,
             kernel!(|index: usize, before: Tally<T>, through: Tally<T>| unsafe {
                 let before = if inclusive != 0 || starts_run(keys, index) {
                     identity
@@ -107,7 +110,7 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
             (
                 device.uninit(room)?,
                 device.uninit(room)?,
-                device.uninit::<u32>(1)?,
+                device.uninit_for_host::<u32>(1)?,
             )
         };
         let (firsts, sums, counter) = (
@@ -119,6 +122,7 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
         // SAFETY: each run's start has a count of its own, which is less than the room.
         self.emit_tallies(
             (keys, chain),
+            MOST_LANES / 2,
             kernel!(|index: usize, before: Tally<T>, through: Tally<T>| unsafe {
                 // Outside the branch, this is the load that found the run.
                 let key = *keys.get_unchecked(index);
@@ -134,26 +138,17 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
                 }
             }),
         )?;
-        counted((distinct, totals), &count)
+        let runs = if len == 0 { 0 } else { count.to_vec()?[0] };
+        if runs == u32::MAX {
+            return Err(Error::InvalidArgument(format!(
+                "there must be fewer than {runs} runs: take the keys in slices"
+            )));
+        }
+        Ok((
+            prefix(distinct, runs as usize)?,
+            prefix(totals, runs as usize)?,
+        ))
     }
-}
-
-/// Cuts the keys and totals of runs down to their count, which is written unless they are empty.
-fn counted<K: Data, T: Data>(
-    (keys, totals): (Buffer<K>, Buffer<T>),
-    count: &Buffer<u32>,
-) -> Result<(Buffer<K>, Buffer<T>)> {
-    let runs = if keys.is_empty() {
-        0
-    } else {
-        count.to_vec()?[0]
-    };
-    if runs == u32::MAX {
-        return Err(Error::InvalidArgument(format!(
-            "there must be fewer than {runs} runs: take the keys in slices"
-        )));
-    }
-    Ok((prefix(keys, runs as usize)?, prefix(totals, runs as usize)?))
 }
 
 /// The length that a chain and its keys must share.
@@ -188,68 +183,33 @@ pub(super) fn run_lengths<K: Key>(
     keys: Slice<K>,
     origin: Origin,
 ) -> Result<(Buffer<K>, Buffer<usize>)> {
-    let (device, len) = (keys.device(), keys.len());
-    let room = len.min(u32::MAX as usize);
-    // SAFETY: as for `reduce_runs`; and only the starts of runs that were counted are read.
-    let (mut distinct, mut lengths, mut starts, mut count) = unsafe {
-        (
-            device.uninit(room)?,
-            device.uninit(room)?,
-            device.uninit::<usize>(room)?,
-            device.uninit::<u32>(1)?,
-        )
-    };
-    let (firsts, places, counter, end) = (
-        distinct.as_scattered(),
-        starts.as_scattered(),
-        count.as_scattered(),
-        Count(len),
-    );
-    // SAFETY: the indices are those of the keys.
-    let heads = device
-        .range(0..len)
-        .map(kernel!(|index| unsafe { starts_run(keys, index) } as u32));
-    let scan = Scan {
-        identity: 0,
-        operator: kernel!(|a: u32, b: u32| a.saturating_add(b)),
-        origin,
-    };
-    // SAFETY: each run's start has a count of its own, which is less than the room.
-    scan.emit(
-        &heads,
-        kernel!(|index: usize, before: u32, through: u32| unsafe {
-            let key = *keys.get_unchecked(index);
-            if through != before {
-                firsts.write(before as usize, key);
-                places.write(before as usize, index);
-            }
-            if index + 1 == end {
-                counter.write(0, through);
-            }
-        }),
-    )?;
-    let (groups, output) = (
-        len.div_ceil(1024)
-            .min(32 * device.info().compute_units as usize),
-        lengths.as_scattered(),
-    );
-    // SAFETY: the groups' parts cover the runs once.
-    device.groups(groups).launch(
-        origin,
-        kernel!(|group| unsafe {
-            let runs = count[0] as usize;
-            let each = runs.div_ceil(group.count().max(1));
-            for run in
-                group.share(runs.min(group.index() * each)..runs.min((group.index() + 1) * each))
-            {
-                let next = if run + 1 < runs {
-                    *starts.get_unchecked(run + 1)
-                } else {
-                    end
-                };
-                output.write(run, next - *starts.get_unchecked(run));
-            }
-        }),
-    )?;
-    counted((distinct, lengths), &count)
+    if keys.len() <= u32::MAX as usize {
+        return measure_runs(keys, kernel!(|index: usize| index as u32), origin);
+    }
+    measure_runs(keys, kernel!(|index: usize| index), origin)
+}
+
+/// `narrow` gives an index as the narrowest type that holds it.
+fn measure_runs<K: Key, P: Position + Data>(
+    keys: Slice<K>,
+    narrow: Kernel<(usize,), impl Code<(usize,), Output = P>>,
+    origin: Origin,
+) -> Result<(Buffer<K>, Buffer<usize>)> {
+    let starts = keys.iter().enumerate().filter_map(kernel!(|(index, &key)| {
+        // SAFETY: the index is in bounds.
+        if unsafe { starts_run(keys, index) } {
+            Some((key, narrow.call((index,))))
+        } else {
+            None
+        }
+    }));
+    let (starts, end) = (collect(&starts, origin)?, Count(keys.len()));
+    let runs = starts
+        .iter()
+        .enumerate()
+        .map(kernel!(|(run, &(key, start)): (usize, &(K, P))| {
+            let next = starts.get(run + 1).map_or(end, |next| next.1.position());
+            (key, next - start.position())
+        }));
+    runs.unzip()
 }

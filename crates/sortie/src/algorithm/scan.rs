@@ -11,6 +11,8 @@ use crate::kernel::primitive::inlined;
 use crate::kernel::{Count, Fixed, Origin};
 use crate::{Buffer, Chain, Code, Data, Device, Group, Kernel, Result, device, kernel};
 
+/// The lanes in a group. A scan that holds more than its items in registers takes fewer.
+pub(super) const MOST_LANES: usize = 512;
 /// The bytes that a lane holds of a long chain.
 const HELD_BYTES: usize = 128;
 /// The bytes in the tile of a group of one lane.
@@ -25,9 +27,9 @@ pub(super) struct Scan<T, K: Copy> {
 }
 
 /// The lanes in a group, the items that each holds, and how many of those are neighbours.
-fn shape(device: &Device, len: usize, size: usize) -> (usize, usize, usize) {
+fn shape(device: &Device, len: usize, size: usize, most_lanes: usize) -> (usize, usize, usize) {
     // The relay keeps a total in shared memory for each lane that reads.
-    let lanes = device.group_lanes(if size <= 16 { 512 } else { (8 << 10) / size }.min(512));
+    let lanes = device.group_lanes(most_lanes.min((8 << 10) / size));
     if lanes == 1 {
         let bytes = CACHED_BYTES.min(device.info().shared_bytes as usize / 2);
         return (1, (bytes / size).max(1), 1);
@@ -46,6 +48,7 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
     pub fn emit<C: Chain<Item = T>>(
         self,
         chain: &C,
+        most_lanes: usize,
         emit: Kernel<(usize, T, T), impl Code<(usize, T, T), Output = ()>>,
     ) -> Result<()> {
         let (
@@ -57,7 +60,7 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                 origin,
             },
         ) = (chain.device(), chain.span()?, self);
-        let (lanes, held, neighbours) = shape(device, len, device.stride::<T>().max(4));
+        let (lanes, held, neighbours) = shape(device, len, device.stride::<T>().max(4), most_lanes);
         let tiles = len.div_ceil(lanes * held).max(1);
         let relayed = relays(device);
         let mut mailboxes = mailboxes::<T>(device, tiles)?;
@@ -129,7 +132,10 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                 origin,
             },
         ) = (totals.device().clone(), self);
-        let (lanes, slots) = (shape(&device, 0, T::SIZE.max(4)).0, totals.as_scattered());
+        let (lanes, slots) = (
+            shape(&device, 0, T::SIZE.max(4), MOST_LANES).0,
+            totals.as_scattered(),
+        );
         // SAFETY: each lane reads and writes slots of its own.
         device.groups(1).lanes(lanes).launch(
             origin,
@@ -160,6 +166,7 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
         // SAFETY: each index is in the span, and is emitted once.
         self.emit(
             chain,
+            MOST_LANES,
             kernel!(|index: usize, before: T, through: T| unsafe {
                 output.write(index, if inclusive != 0 { through } else { before });
             }),

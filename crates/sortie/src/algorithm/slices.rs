@@ -124,8 +124,7 @@ macro_rules! readers {
                 dedup(self.slice(..), key, Origin::here("deduped_by_key"))
             }
 
-            /// The key and the length of each run of equal [keys](Key). There must be fewer than
-            /// `u32::MAX` runs. It waits.
+            /// The key and the length of each run of equal [keys](Key). It waits.
             #[track_caller]
             pub fn run_lengths(&self) -> Result<(Buffer<T>, Buffer<usize>)>
             where

@@ -123,7 +123,7 @@ fn pack<T: Data, C: Chain<Item = (bool, T)>, const BOTH: bool>(
         (
             device.uninit(len)?,
             device.uninit(if BOTH { len } else { 0 })?,
-            device.uninit::<u32>(counts)?,
+            device.uninit_for_host::<u32>(counts)?,
         )
     };
     let (mailboxes, outputs, totals) = (

@@ -1,4 +1,4 @@
-//! Merging, and the sort that is built from it. `before` says whether a row must precede another.
+//! Merging, and the sort that is built from it.
 
 use super::super::search::bound;
 use super::super::tile::{Rows, stream};
@@ -8,23 +8,32 @@ use crate::iter::collect::materialise;
 use crate::kernel::{Count, Fixed, Origin, Scattered};
 use crate::{Buffer, Chain, Code, Data, Device, Group, Kernel, Result, Slice, device, kernel};
 
+type Pair<T> = (T, T);
+
+/// The code of a kernel that says whether one row must precede another.
+pub(super) trait Before<T>: Code<Pair<T>, Output = bool> {}
+
+impl<T, K: Code<Pair<T>, Output = bool>> Before<T> for K {}
+
+/// Up to this many rows, one group sorts sooner than two launches do.
+pub(super) const LONE_TILE: usize = 2304;
 /// Up to this many sorted tiles are merged in one launch, each row searching all the others.
 pub(super) const MOST_RANKED: usize = 16;
 
-/// Merges `rows[start..middle]` and `rows[middle..end]`, and writes `count` rows of the result from
-/// `first` on to `target`. Past `end`, it repeats some row.
+/// Merges `rows[start..middle]` and `rows[middle..end]`, and gives `emit` so many rows of the result,
+/// from `first` on. Past `end`, it repeats some row.
 ///
 /// # Safety
 ///
-/// Those rows must be written, and the places this lane's.
+/// Those rows must be written, and `first` lie among them.
 #[device]
 #[inline(always)]
 unsafe fn merge_strand<T: Data>(
     rows: Scattered<T>,
     (start, middle, end): (u32, u32, u32),
     (first, count): (u32, u32),
-    target: u32,
     before: impl Fn(T, T) -> bool + Copy,
+    mut emit: impl FnMut(usize, T),
 ) {
     // SAFETY: every index is capped to the rows.
     unsafe {
@@ -44,10 +53,7 @@ unsafe fn merge_strand<T: Data>(
         let mut heads = (read(left.min(last)), read(right.min(last)));
         for k in 0..count {
             let takes_right = (left >= middle) | ((right < end) & before(heads.1, heads.0));
-            rows.write(
-                target as usize + k as usize,
-                if takes_right { heads.1 } else { heads.0 },
-            );
+            emit(k as usize, if takes_right { heads.1 } else { heads.0 });
             let next = 1 + if takes_right { right } else { left };
             let head = read(next.min(last));
             (left, right) = (
@@ -60,6 +66,66 @@ unsafe fn merge_strand<T: Data>(
             );
         }
     }
+}
+
+/// One round of merges over the first `len` rows. `sides` gives the start, middle and end of the
+/// merge that a strand lies in. It holds barriers.
+///
+/// Many lanes keep a strand each in registers, and put it back. One lane merges into a second copy,
+/// after the `room` of the first, and gives where the rows then start.
+#[device]
+#[inline(always)]
+unsafe fn merge_round<T: Data>(
+    group: Group,
+    rows: Scattered<T>,
+    (from, len, room): (u32, u32, u32),
+    sides: impl Fn(u32) -> (u32, u32, u32),
+    before: impl Fn(T, T) -> bool + Copy,
+) -> u32 {
+    // SAFETY: the rows are written, and barriers part their reading from their writing.
+    unsafe {
+        if group.lanes() == 1 {
+            let mut first = 0;
+            while first < len {
+                let ((_, middle, end), target) =
+                    (sides(first / STRAND as u32), (room - from + first) as usize);
+                let (sides, part) = (
+                    (from + first, from + middle, from + end),
+                    (from + first, end - first),
+                );
+                merge_strand(rows, sides, part, before, |k, row| {
+                    rows.write(target + k, row)
+                });
+                first = end;
+            }
+            return room - from;
+        }
+        let (first, mut strand) = (group.lane() * STRAND, [rows.read(0); STRAND]);
+        if (first as u32) < len {
+            merge_strand(
+                rows,
+                sides(group.lane() as u32),
+                (first as u32, STRAND as u32),
+                before,
+                |k, row| strand[k] = row,
+            );
+        }
+        group.barrier();
+        if (first as u32) < len {
+            for k in 0..STRAND {
+                rows.write(first + k, strand[k]);
+            }
+        }
+        group.barrier();
+        0
+    }
+}
+
+/// The shared rows that [`merge_round`] needs.
+#[device]
+#[inline(always)]
+fn shared_rows(group: Group, room: usize) -> usize {
+    if group.lanes() == 1 { 2 * room } else { room }
 }
 
 /// Sorts up to [`STRAND`] rows where they lie, by swapping neighbours in registers.
@@ -95,7 +161,7 @@ unsafe fn sort_strand<T: Data>(
     }
 }
 
-/// Sorts the first `len` rows of a shared array of twice `room`, and gives where they then start.
+/// Sorts the first `len` rows of a shared array, and gives where they then start.
 #[device]
 #[inline(always)]
 unsafe fn sort_shared<T: Data>(
@@ -115,31 +181,15 @@ unsafe fn sort_shared<T: Data>(
         }
         group.barrier();
         while strand << level < len {
-            // One lane has no need to cut a merge into strands.
-            let (width, alone, mut index) =
-                (strand << level, group.lanes() == 1, group.lane() as u32);
-            while index * strand < len {
-                let (first, start) = (
-                    index * strand,
+            let sides = |index: u32| {
+                let (start, width) = (
                     (index >> (level + 1) << (level + 1)) * strand,
+                    strand << level,
                 );
-                let (middle, end) = (len.min(start + width), len.min(start + 2 * width));
-                let part = (from + first, if alone { end - first } else { strand });
-                merge_strand(
-                    rows,
-                    (from + start, from + middle, from + end),
-                    part,
-                    room - from + first,
-                    before,
-                );
-                index += if alone {
-                    2 << level
-                } else {
-                    group.lanes() as u32
-                };
-            }
-            group.barrier();
-            (from, level) = (room - from, level + 1);
+                (start, len.min(start + width), len.min(start + 2 * width))
+            };
+            from = merge_round(group, rows, (from, len, room), sides, before);
+            level += 1;
         }
     }
     from as usize
@@ -154,7 +204,7 @@ pub(super) unsafe fn sort_runs<A: Data, B: Data>(
     sort: Sort<A, B>,
     count: usize,
     runs: Kernel<(usize,), impl Code<(usize,), Output = (usize, usize, bool)>>,
-    before: Kernel<((A, B), (A, B)), impl Code<((A, B), (A, B)), Output = bool>>,
+    before: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
 ) -> Result<()> {
     let Sort {
         device,
@@ -166,12 +216,12 @@ pub(super) unsafe fn sort_runs<A: Data, B: Data>(
     } = sort;
     let size_bits = Fixed(shape.size_bits);
     // SAFETY: the run is this group's, and barriers part the steps.
-    device.groups(count).lanes(shape.bucket_lanes).launch(
+    device.groups(count).lanes(shape.merge_lanes).launch(
         origin,
         kernel!(|group| unsafe {
             let ((start, len, away), room) = (runs.call((group.index(),)), capacity(size_bits));
             let (len, held) = (len.min(room), room / group.lanes());
-            let rows = group.shared_uninit::<(A, B)>(2 * room);
+            let rows = group.shared_uninit::<(A, B)>(shared_rows(group, room));
             let rows = rows.as_scattered();
             if away {
                 stream(
@@ -204,12 +254,16 @@ pub(super) unsafe fn sort_runs<A: Data, B: Data>(
 /// be merged by searching, since any other could give two rows one place.
 pub(super) fn sort<A: Data, B: Data>(
     sort: Sort<A, B>,
-    before: Kernel<((A, B), (A, B)), impl Code<((A, B), (A, B)), Output = bool>>,
+    before: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
     total: bool,
 ) -> Result<()> {
-    let (len, tile) = (Count(sort.len), Count(sort.shape.bucket));
+    let (len, bucket, most) = (sort.len, sort.shape.bucket, sort.most_ranked());
+    let ranked = total && len > bucket.min(LONE_TILE) && len <= most * bucket && most > 1;
+    let (len, tile) = (
+        Count(len),
+        Count(if ranked { len.div_ceil(most) } else { bucket }),
+    );
     let tiles = len.0.div_ceil(tile.0);
-    let ranked = total && tiles > 1 && tiles <= sort.most_ranked();
     // The first step goes to whichever copy lets the last end at home.
     let away = ranked || tiles.next_power_of_two().ilog2() % 2 == 1;
     let sort = if away { sort.swapped() } else { sort };
@@ -217,7 +271,7 @@ pub(super) fn sort<A: Data, B: Data>(
     // SAFETY: the tiles cover the rows once.
     unsafe { sort_runs(sort, tiles, runs, before)? };
     if ranked {
-        rank(sort, before)
+        rank(sort, tile.0, before)
     } else {
         merge_runs(sort, tile.0, before).map(drop)
     }
@@ -226,57 +280,58 @@ pub(super) fn sort<A: Data, B: Data>(
 /// Merges a few sorted tiles from `home` into `spare`.
 fn rank<A: Data, B: Data>(
     sort: Sort<A, B>,
-    before: Kernel<((A, B), (A, B)), impl Code<((A, B), (A, B)), Output = bool>>,
+    tile: usize,
+    before: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
 ) -> Result<()> {
     let Sort {
         device,
         origin,
-        shape,
         len,
         home,
         spare,
         ..
     } = sort;
-    let (tile, rows) = (Fixed(shape.bucket as u16), Count(len));
     let lanes = device.group_lanes(256);
-    let team_lanes = MOST_RANKED
-        .min(device.target().subgroup_lanes(lanes as u32) as usize)
-        .min(4);
-    let team_lanes = Fixed(team_lanes as u16);
-    let groups = device
-        .groups(len.div_ceil(lanes / team_lanes.0 as usize))
-        .lanes(lanes);
+    let team_lanes = device.target().subgroup_lanes(lanes as u32).min(4) as usize;
+    let groups = device.groups(len.div_ceil(lanes / team_lanes)).lanes(lanes);
+    let (tile, last, team_lanes) = (tile as u32, len as u32 - 1, Fixed(team_lanes as u16));
     // SAFETY: indices are capped to the rows. A total order gives each row a place of its own.
     groups.launch(
         origin,
         kernel!(|group| unsafe {
             let team = group.team(team_lanes);
-            let (index, each) = (team.index().min(rows - 1), MOST_RANKED / team.lanes());
-            let (row, own, mut ranks) = (home.read(index), index / tile, [0; MOST_RANKED]);
-            let mut step = 1 << tile.ilog2();
+            let (index, each) = ((team.index() as u32).min(last), MOST_RANKED / team.lanes());
+            let (row, own) = (home.read(index as usize), index / tile.max(1));
+            // For each of this lane's tiles, the end of the rows that are known to be earlier.
+            let (other, mut ends) = (
+                |k: usize| (k * team.lanes() + team.lane()) as u32,
+                [0; MOST_RANKED],
+            );
+            for k in 0..each {
+                ends[k] = other(k) * tile;
+            }
+            let mut step = (1_u32 << 31) >> (tile | 1).leading_zeros();
             while step > 0 {
                 for k in 0..each {
-                    let (other, rank) = (k * team.lanes() + team.lane(), ranks[k] + step);
-                    let at = other * tile + rank - 1;
-                    let probe = home.read(at.min(rows - 1));
-                    let earlier = if other < own {
+                    let (at, limit) = (ends[k] + step - 1, (last + 1).min((other(k) + 1) * tile));
+                    let probe = home.read(at.min(last) as usize);
+                    let earlier = if other(k) < own {
                         !before.call((row, probe))
                     } else {
                         before.call((probe, row))
                     };
-                    if (rank <= tile) & (at < rows) & (other != own) & earlier {
-                        ranks[k] = rank;
-                    }
+                    ends[k] += if (at < limit) & earlier { step } else { 0 };
                 }
                 step /= 2;
             }
-            let mut sum = 0;
+            let mut rank = 0;
             for k in 0..each {
-                sum += ranks[k] as u32;
+                let end = if other(k) == own { index } else { ends[k] };
+                rank += end - other(k) * tile;
             }
-            let place = team.reduce(sum, |a, b| a + b) as usize + index % tile;
-            if team.lane() == 0 && team.index() < rows {
-                spare.write(place, row);
+            let place = team.reduce(rank, |a: u32, b| a + b);
+            if team.lane() == 0 && team.index() <= last as usize {
+                spare.write(place as usize, row);
             }
         }),
     )
@@ -286,7 +341,7 @@ fn rank<A: Data, B: Data>(
 pub(super) fn join_runs<A: Data, B: Data>(
     sort: Sort<A, B>,
     width: usize,
-    before: Kernel<((A, B), (A, B)), impl Code<((A, B), (A, B)), Output = bool>>,
+    before: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
 ) -> Result<()> {
     if !merge_runs(sort, width, before)? {
         return Ok(());
@@ -309,7 +364,7 @@ pub(super) fn join_runs<A: Data, B: Data>(
 fn merge_runs<A: Data, B: Data>(
     mut sort: Sort<A, B>,
     mut width: usize,
-    before: Kernel<((A, B), (A, B)), impl Code<((A, B), (A, B)), Output = bool>>,
+    before: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
 ) -> Result<bool> {
     let mut away = false;
     while width < sort.len {
@@ -322,11 +377,10 @@ fn merge_runs<A: Data, B: Data>(
             spare,
             ..
         } = sort;
-        // SAFETY: `merge_pairs` reads rows below the length, and writes each place once.
-        let (read, write) = (
-            kernel!(|index: usize| unsafe { home.read(index) }),
-            kernel!(|index: usize, row: (A, B)| unsafe { spare.write(index, row) }),
-        );
+        // SAFETY: `merge_pairs` reads rows below the length.
+        let read = kernel!(|index: usize| unsafe { home.read(index) });
+        // SAFETY: it writes each place once.
+        let write = kernel!(|index: usize, row: (A, B)| unsafe { spare.write(index, row) });
         // SAFETY: as above.
         unsafe {
             merge_pairs(
@@ -334,7 +388,8 @@ fn merge_runs<A: Data, B: Data>(
                 origin,
                 shape,
                 (len, width, 2 * width),
-                (read, write),
+                read,
+                write,
                 before,
             )?
         };
@@ -346,7 +401,7 @@ fn merge_runs<A: Data, B: Data>(
 /// Merges two slices into a new buffer.
 pub(super) fn merge<T: Data>(
     (left, right): (Slice<T>, Slice<T>),
-    before: Kernel<(T, T), impl Code<(T, T), Output = bool>>,
+    before: Kernel<Pair<T>, impl Before<T>>,
     origin: Origin,
 ) -> Result<Buffer<T>> {
     let (device, len) = (left.device(), left.len() + right.len());
@@ -356,17 +411,16 @@ pub(super) fn merge<T: Data>(
         merged.as_scattered(),
         super::Shape::new(device, len, T::SIZE, true),
     );
-    // SAFETY: `merge_pairs` reads rows below the length, and writes each place once.
-    let (read, write) = (
-        kernel!(|index: usize| unsafe {
-            if index < left.len() {
-                *left.get_unchecked(index)
-            } else {
-                *right.get_unchecked(index - left.len())
-            }
-        }),
-        kernel!(|index: usize, row: T| unsafe { output.write(index, row) }),
-    );
+    // SAFETY: `merge_pairs` reads rows below the length.
+    let read = kernel!(|index: usize| unsafe {
+        if index < left.len() {
+            *left.get_unchecked(index)
+        } else {
+            *right.get_unchecked(index - left.len())
+        }
+    });
+    // SAFETY: it writes each place once.
+    let write = kernel!(|index: usize, row: T| unsafe { output.write(index, row) });
     let span = len.max(1).next_multiple_of(shape.bucket);
     // SAFETY: as above.
     unsafe {
@@ -375,7 +429,8 @@ pub(super) fn merge<T: Data>(
             origin,
             shape,
             (len, left.len(), span),
-            (read, write),
+            read,
+            write,
             before,
         )?
     };
@@ -392,11 +447,9 @@ unsafe fn merge_pairs<T: Data>(
     origin: Origin,
     shape: super::Shape,
     (len, width, span): (usize, usize, usize),
-    (read, write): (
-        Kernel<(usize,), impl Code<(usize,), Output = T>>,
-        Kernel<(usize, T), impl Code<(usize, T), Output = ()>>,
-    ),
-    before: Kernel<(T, T), impl Code<(T, T), Output = bool>>,
+    read: Kernel<(usize,), impl Code<(usize,), Output = T>>,
+    write: Kernel<(usize, T), impl Code<(usize, T), Output = ()>>,
+    before: Kernel<Pair<T>, impl Before<T>>,
 ) -> Result<()> {
     let (tiles, tile, size_bits) = (
         len.div_ceil(shape.bucket),
@@ -425,7 +478,7 @@ unsafe fn merge_pairs<T: Data>(
     }));
     let splits = materialise::<_, _, false>(&splits, origin)?;
     // SAFETY: the tile's two parts are capped to their sides, and barriers part the steps.
-    device.groups(tiles).lanes(shape.bucket_lanes).launch(
+    device.groups(tiles).lanes(shape.merge_lanes).launch(
         origin,
         kernel!(|group| unsafe {
             let (first, room) = (group.index() * tile, capacity(size_bits));
@@ -444,7 +497,10 @@ unsafe fn merge_pairs<T: Data>(
                 left_end.saturating_sub(left).min(count),
                 middle + first - left,
             );
-            let (rows, held) = (group.shared_uninit::<T>(2 * room), room / group.lanes());
+            let (rows, held) = (
+                group.shared_uninit::<T>(shared_rows(group, room)),
+                room / group.lanes(),
+            );
             let rows = rows.as_scattered();
             let load = |index: usize| {
                 read.call((if index < lefts {
@@ -457,26 +513,18 @@ unsafe fn merge_pairs<T: Data>(
                 rows.write(index, row)
             });
             group.barrier();
-            let (end, step) = (
-                count as u32,
-                if group.lanes() == 1 { count } else { STRAND } as u32,
-            );
-            let mut strand = step * group.lane() as u32;
-            while strand < end {
-                merge_strand(
-                    rows,
-                    (0, lefts as u32, end),
-                    (strand, step),
-                    room as u32 + strand,
-                    |a, b| before.call((a, b)),
-                );
-                strand += step * group.lanes() as u32;
-            }
-            group.barrier();
+            let sides = |_| (0, lefts as u32, count as u32);
+            let from = merge_round(
+                group,
+                rows,
+                (0, count as u32, room as u32),
+                sides,
+                |a, b| before.call((a, b)),
+            ) as usize;
             stream(
                 group,
                 (count, held),
-                |index| rows.read(room + index),
+                |index| rows.read(from + index),
                 |index, row| write.call((first + index, row)),
             );
         }),

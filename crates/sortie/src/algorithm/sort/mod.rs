@@ -49,7 +49,7 @@ impl<A: Data, B: Data> Sort<'_, A, B> {
     /// The most tiles that are merged by searching, which pays only while the device is idle.
     fn most_ranked(&self) -> usize {
         let units = self.device.info().compute_units as usize;
-        if self.shape.bucket_lanes == 1 {
+        if self.shape.merge_lanes == 1 {
             1
         } else {
             units.clamp(2, merge::MOST_RANKED)
@@ -71,7 +71,11 @@ fn with_spare<A: Data, B: Data>(
         return Ok(());
     }
     let shape = Shape::new(device, len, <(A, B)>::SIZE, stable);
-    let spare_len = if len > shape.bucket { len } else { 0 };
+    let spare_len = if len > shape.bucket.min(merge::LONE_TILE) {
+        len
+    } else {
+        0
+    };
     // SAFETY: a row of the spare copy is read only after it is written. One tile needs none.
     let mut spare = unsafe { (device.uninit(spare_len)?, device.uninit(spare_len)?) };
     let (home, spare) = (

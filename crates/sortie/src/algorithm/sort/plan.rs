@@ -46,6 +46,14 @@ impl Run {
     }
 }
 
+/// Where the count of a digit in a tile lies, in a table of `len` counts. Neighbouring tiles lie
+/// together, since that is how they are added up.
+#[device]
+#[inline(always)]
+pub(super) fn cell((len, radix): (usize, usize), tile: usize, digit: usize) -> usize {
+    (digit / COLUMNS * (len / radix) + tile) * COLUMNS + digit % COLUMNS
+}
+
 /// Lists every `step`th tile of a segment, from the `first`.
 ///
 /// # Safety
@@ -94,7 +102,13 @@ pub(super) unsafe fn sum_columns(group: Group, counts: Scattered<u32>, tiles: us
     );
     let each = tiles.div_ceil(parts);
     let (start, end) = (tiles.min(part * each), tiles.min((part + 1) * each));
-    let at = |tile: usize| tile * radix + group.index() * columns + column;
+    let at = |tile: usize| {
+        cell(
+            (counts.len(), radix),
+            tile,
+            group.index() * columns + column,
+        )
+    };
     let batch = |first: usize| {
         let mut batch = [0; BATCH];
         for k in 0..BATCH {
@@ -170,8 +184,8 @@ impl Planner<'_> {
             return;
         }
         let (radix, team) = (1_usize << self.digit_bits, group.subgroup());
-        let first = segment.link as usize * radix;
-        let last = first + segment.len.div_ceil(self.tile) as usize * radix;
+        let first = segment.link as usize;
+        let last = first + segment.len.div_ceil(self.tile) as usize;
         // SAFETY: each element is written by one lane before a barrier, and read after it. The
         // counters hand out each entry of a list once.
         unsafe {
@@ -181,14 +195,16 @@ impl Planner<'_> {
             );
             let (starts, children, sums) =
                 (starts.as_scattered(), children.as_scattered(), self.sums);
-            let sum = |index: usize| *sums.get_unchecked(index);
+            let sum = |tile: usize, digit: usize| {
+                *sums.get_unchecked(cell((sums.len(), radix), tile, digit))
+            };
             scan_counts(
                 group,
                 radix,
-                |digit| sum(last + digit) - sum(first + digit),
+                |digit| sum(last, digit) - sum(first, digit),
                 |digit, before, _| {
                     starts.write(digit, segment.start + before);
-                    let base = (segment.start + before).wrapping_sub(sum(first + digit));
+                    let base = (segment.start + before).wrapping_sub(sum(first, digit));
                     self.bases.write(group.index() * radix + digit, base);
                 },
             );

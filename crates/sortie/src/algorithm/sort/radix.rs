@@ -325,7 +325,7 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         let groups = (2 * len / shape.bucket + 1).min(64 * device.info().compute_units as usize);
         let step = Count(groups);
         // SAFETY: listed buckets fit and do not overlap, and there is room to list each again.
-        device.groups(groups).lanes(shape.bucket_lanes).launch(
+        device.groups(groups).lanes(shape.count_lanes).launch(
             origin,
             kernel!(|group| unsafe {
                 let listed = counters.get_unchecked(BUCKETS).load(Relaxed) as usize;
@@ -387,9 +387,7 @@ fn plan(
         Count(batch * COUNTERS),
         depth.is_multiple_of(2),
     );
-    let groups = device
-        .groups(segments.len())
-        .lanes(device.group_lanes(1024));
+    let groups = device.groups(segments.len());
     // SAFETY: there are counters for each depth, and the lists were sized for the worst keys.
     groups.launch(
         origin,

@@ -23,10 +23,13 @@ pub(super) struct Shape {
     pub split_lanes: usize,
     pub split_held: u16,
     pub tile: usize,
-    /// The lanes in a group that sorts a bucket, what gives its [`capacity`], and the width of the digit that it counts.
-    pub bucket_lanes: usize,
+    /// What gives a bucket's [`capacity`].
     pub size_bits: u16,
+    /// The lanes in a group that sorts a bucket by counting, and the width of its bins' index.
+    pub count_lanes: usize,
     pub bin_bits: u16,
+    /// The lanes in a group that merges: one, or one for each strand of a bucket.
+    pub merge_lanes: usize,
     /// The most rows in a bucket of this sort, which is at most [`capacity`].
     pub bucket: usize,
 }
@@ -47,13 +50,14 @@ impl Shape {
             size.max(4),
             (info.shared_bytes as usize).saturating_sub(SPARE_BYTES),
         );
-        // A bucket is counted beside its bins and origins, or else merged between two copies.
-        let row_bytes = (size + 6).max(2 * size);
-        let size_bits = |bytes: usize| (bytes.min(shared) / row_bytes / STRAND).max(1).ilog2() + 3;
+        let size_bits = |bytes: usize, row_bytes: usize| {
+            (bytes.min(shared) / row_bytes / STRAND).max(1).ilog2() + 3
+        };
         let digit_bits = 8;
         if device.group_lanes(2) == 1 {
+            // A bucket is counted beside its bins, or else merged between two copies.
             let (size_bits, share) = (
-                size_bits(CACHED_BYTES),
+                size_bits(CACHED_BYTES, 2 * size),
                 len / (4 * info.compute_units as usize),
             );
             return Self {
@@ -61,14 +65,17 @@ impl Shape {
                 split_lanes: 1,
                 split_held: 1,
                 tile: share.clamp(1 << 12, 1 << 17),
-                bucket_lanes: 1,
+                count_lanes: 1,
+                merge_lanes: 1,
                 bin_bits: size_bits as u16,
                 size_bits: size_bits as u16,
                 bucket: share.max(1 << 11).min(capacity(size_bits as usize)),
             };
         }
-        let most_lanes = device.group_lanes(512);
-        let size_bits = size_bits(BUCKET_BYTES).min(12).min(most_lanes.ilog2() + 4);
+        // Beside each row go half a bin and, if the sort is stable, its origin.
+        let row_bytes = size + if stable { 4 } else { 2 };
+        let size_bits = size_bits(BUCKET_BYTES, row_bytes).min(device.group_lanes(512).ilog2() + 3);
+        let merge_lanes = 1 << (size_bits - 3);
         let split_lanes =
             device.group_lanes((shared / 2 / size).min(if stable { 256 } else { 512 }));
         let subgroups =
@@ -90,7 +97,12 @@ impl Shape {
             tile: (len / (4 * info.compute_units as usize) + 1)
                 .next_multiple_of(4096)
                 .min(split_lanes * split_held),
-            bucket_lanes: most_lanes.min(1 << (size_bits - 3)),
+            count_lanes: if stable {
+                merge_lanes
+            } else {
+                merge_lanes.min(256)
+            },
+            merge_lanes,
             size_bits: size_bits as u16,
             bin_bits: bin_bits as u16,
             bucket: capacity(size_bits as usize),

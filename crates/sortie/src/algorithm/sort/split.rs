@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::super::key::{Differences, Key};
 use super::super::tile::{MOST_HELD, Rows, batch, scan_counts, stream};
-use super::plan::Run;
+use super::plan::{Run, cell};
 use crate::kernel::Scattered;
 use crate::{Data, Group, Shared, Team, device};
 
@@ -53,7 +53,12 @@ pub(super) unsafe fn count<K: Key>(
     group.barrier();
     for digit in group.share(0..radix) {
         // SAFETY: the row is this group's.
-        unsafe { counts.write(group.index() * radix + digit, bins.get(digit)) };
+        unsafe {
+            counts.write(
+                cell((counts.len(), radix), group.index(), digit),
+                bins.get(digit),
+            )
+        };
     }
     if group.lane() == 0 {
         differing.fetch_max(bins.get(radix), Relaxed);
@@ -84,7 +89,8 @@ impl Mover<'_> {
     #[inline(always)]
     unsafe fn share_of(self, digit: usize) -> (u32, u32) {
         let radix = 1_usize << self.digit_bits;
-        let at = self.group.index() * radix + digit;
+        let sum = |tile: usize| cell((self.sums.len(), radix), tile, digit);
+        let (at, next) = (sum(self.group.index()), sum(self.group.index() + 1));
         // SAFETY: there are sums for each tile and one more, and bases for each segment.
         unsafe {
             let (before, base) = (
@@ -93,7 +99,7 @@ impl Mover<'_> {
             );
             (
                 self.bases.get_unchecked(base).wrapping_add(before),
-                *self.sums.get_unchecked(at + radix) - before,
+                *self.sums.get_unchecked(next) - before,
             )
         }
     }

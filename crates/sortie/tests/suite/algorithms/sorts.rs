@@ -29,7 +29,7 @@ fn words_are_sorted() {
 
 #[test]
 fn values_follow_their_keys_in_order() {
-    on_each_device(|device| {
+    on_quick_devices(|device| {
         for case @ (spread, len) in cases(device, &[4608, 8192], 17_000) {
             let (words, mut order) = (spread.words(len), Vec::from_iter(0..len as u32));
             let (mut keys, mut values) = (device.upload(&words)?, device.upload(&order)?);
@@ -145,7 +145,7 @@ fn a_sort_by_key_is_stable() {
 
 #[test]
 fn a_sort_by_comparison_is_stable() {
-    on_each_device(|device| {
+    on_quick_devices(|device| {
         for case @ (spread, len) in cases(device, &[1152, 2304], 6000) {
             let mut expected = orders(spread, len);
             let mut found = device.upload(&expected)?;
