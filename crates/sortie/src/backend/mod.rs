@@ -172,6 +172,10 @@ pub(crate) trait Backend: Send + Sync {
     }
     /// Undoes a `pin` that succeeded. No copy to the memory may be under way.
     unsafe fn unpin(&self, _start: usize) {}
+    /// Host memory that kernels can write at the same address, if there is such. It is never freed.
+    fn allocate_visible(&self, _bytes: usize) -> Option<usize> {
+        None
+    }
     /// Builds a source in one of the device's [`Info::languages`].
     fn import(&self, _: &Source) -> Result<Vec<Imported>> {
         lacks("foreign kernels")

@@ -80,6 +80,28 @@ impl Device {
         })
     }
 
+    /// Like [`uninit`](Self::uninit), for a small result that a kernel writes once and the host
+    /// reads at once. Where it can, it lies in host memory, so that reading it costs only the wait.
+    /// It does not suit atomics, and dropping it may wait for the kernel.
+    ///
+    /// # Safety
+    ///
+    /// No element may be read before it is written.
+    pub unsafe fn uninit_for_host<T: Data>(&self, len: usize) -> Result<Buffer<T>> {
+        let bytes = len
+            .checked_mul(self.stride::<T>())
+            .filter(|_| align_of::<T>() <= ALIGN);
+        match bytes.and_then(|bytes| Allocation::visible(self, bytes)) {
+            Some(allocation) => Ok(Buffer {
+                allocation,
+                len,
+                elements: PhantomData,
+            }),
+            // SAFETY: the caller's promise is the same.
+            None => unsafe { self.uninit(len) },
+        }
+    }
+
     /// The bytes that one element takes in this device's buffers.
     #[inline]
     pub fn stride<T: Data>(&self) -> usize {

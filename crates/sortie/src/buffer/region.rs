@@ -7,10 +7,23 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::backend::Place;
+use crate::device::Card;
 use crate::launch::{Access, Binding};
 use crate::pool::Block;
 use crate::queue::History;
 use crate::{Device, Result};
+
+/// The size of a block of host memory that kernels can write.
+const VISIBLE_BYTES: usize = 64 << 10;
+
+/// Gives such a block back to its card.
+struct Visible(&'static Card, usize);
+
+impl Drop for Visible {
+    fn drop(&mut self) {
+        self.0.visible.lock().push(self.1);
+    }
+}
 
 /// The memory of one buffer.
 pub(crate) struct Allocation {
@@ -21,6 +34,8 @@ pub(crate) struct Allocation {
     charged: usize,
     /// What keeps the memory alive, if it is not from the pool.
     owner: Option<Box<dyn Any + Send + Sync>>,
+    /// Whether it is host memory, which needs no download.
+    pub visible: bool,
 }
 
 impl Allocation {
@@ -40,7 +55,23 @@ impl Allocation {
             block,
             charged,
             owner: None,
+            visible: false,
         }))
+    }
+
+    /// Host memory that kernels can write, if the device has such and so many bytes fit.
+    pub fn visible(device: &Device, bytes: usize) -> Option<Arc<Self>> {
+        if bytes > VISIBLE_BYTES {
+            return None;
+        }
+        let (card, bytes) = (device.card(), VISIBLE_BYTES);
+        let free = card.visible.lock().pop();
+        let base = free.or_else(|| device.queue().backend.allocate_visible(bytes))?;
+        Some(Self::adopted(
+            device,
+            Block { base, bytes },
+            Box::new(Visible(card, base)),
+        ))
     }
 
     pub fn adopted(device: &Device, block: Block, owner: Box<dyn Any + Send + Sync>) -> Arc<Self> {
@@ -49,6 +80,7 @@ impl Allocation {
             history: Mutex::default(),
             block,
             charged: 0,
+            visible: owner.is::<Visible>(),
             owner: Some(owner),
         })
     }

@@ -27,6 +27,8 @@ pub(crate) struct Card {
     pub on_host: bool,
     /// The streams of closed queues, which with their pinned memory are slow to make.
     pub streams: Mutex<Vec<Box<dyn Stream>>>,
+    /// Free blocks of host memory that its kernels can write.
+    pub visible: Mutex<Vec<usize>>,
     connect: Connect,
     backend: OnceLock<Box<dyn Backend>>,
     kept: RwLock<FxHashMap<Key, &'static Kept>>,
@@ -53,6 +55,7 @@ impl Card {
             native: false,
             on_host: false,
             streams: Mutex::default(),
+            visible: Mutex::default(),
             connect: found.connect,
             backend: OnceLock::new(),
             kept: RwLock::default(),

@@ -41,11 +41,11 @@ impl<T: Data, K: Code<(T, T), Output = T>, const COMMUTES: bool> Fold<T, K, COMM
 
     /// Waits for the result.
     pub fn total<C: Chain<Item = T>>(&self, chain: &C) -> Result<T> {
-        let mut totals = self.totals(chain)?;
+        let mut totals = self.totals(chain, true)?;
         let mut binder = Binder::new(chain.device(), self.origin, true);
         self.operator.bind(&mut binder)?;
         if !binder.bindings.is_empty() || !binder.plans.is_empty() || cfg!(panic = "abort") {
-            totals = self.launch(&totals.iter().copied(), totals.len(), 1)?;
+            totals = self.launch(&totals.iter().copied(), totals.len(), 1, true)?;
             return Ok(totals.to_vec()?[0]);
         }
         // SAFETY: the operator has no buffer.
@@ -59,7 +59,7 @@ impl<T: Data, K: Code<(T, T), Output = T>, const COMMUTES: bool> Fold<T, K, COMM
     /// Queues the result into a slice of one element.
     pub fn total_into<C: Chain<Item = T>>(&self, chain: &C, target: SliceMut<T>) -> Result<()> {
         must_hold_one(&target)?;
-        let totals = self.totals(chain);
+        let totals = self.totals(chain, false);
         let totals = totals.inspect_err(|error| spoil(&target, error))?;
         let plan = Plan::new(chain.device(), totals.len(), 1, T::SIZE);
         self.launch_into(&totals.iter().copied(), plan, target)
@@ -67,26 +67,29 @@ impl<T: Data, K: Code<(T, T), Output = T>, const COMMUTES: bool> Fold<T, K, COMM
 
     /// Queues the result into a new buffer of one element.
     pub fn resident<C: Chain<Item = T>>(&self, chain: &C) -> Result<Buffer<T>> {
-        let totals = self.totals(chain)?;
+        let totals = self.totals(chain, false)?;
         if totals.len() == 1 {
             return Ok(totals);
         }
-        self.launch(&totals.iter().copied(), totals.len(), 1)
+        self.launch(&totals.iter().copied(), totals.len(), 1, false)
     }
 
     /// The totals of some runs of the chain, in order. There is at least one.
-    fn totals<C: Chain<Item = T>>(&self, chain: &C) -> Result<Buffer<T>> {
+    fn totals<C: Chain<Item = T>>(&self, chain: &C, for_host: bool) -> Result<Buffer<T>> {
         let (device, origin, identity) = (chain.device(), self.origin, self.identity);
         let slow = reaches_host(chain, origin)?;
         let needs = Needs::scratch(if slow { device.stride::<T>() } else { 0 });
+        let span = chain.span()?;
         let mut parts = windows(chain, needs, origin, |window| {
             let (len, most) = (window.len, most_groups(device, window.len));
+            // Many windows would each hold a block of the host's.
+            let for_host = for_host && len == span;
             if !slow {
-                return self.launch(&window, len, most);
+                return self.launch(&window, len, most, for_host);
             }
             let filled = Optional(window).map(kernel!(|item| item.unwrap_or(identity)));
             let staged = materialise::<_, _, false>(&filled, origin)?;
-            self.launch(&staged.iter().copied(), len, most)
+            self.launch(&staged.iter().copied(), len, most, for_host)
         })?;
         if parts.len() == 1 {
             return Ok(parts.swap_remove(0));
@@ -96,10 +99,21 @@ impl<T: Data, K: Code<(T, T), Output = T>, const COMMUTES: bool> Fold<T, K, COMM
     }
 
     /// Folds a chain whose span is `len` into at most `most` totals.
-    fn launch<C: Chain<Item = T>>(&self, chain: &C, len: usize, most: usize) -> Result<Buffer<T>> {
+    fn launch<C: Chain<Item = T>>(
+        &self,
+        chain: &C,
+        len: usize,
+        most: usize,
+        for_host: bool,
+    ) -> Result<Buffer<T>> {
         let plan = Plan::new(chain.device(), len, most, T::SIZE);
         // SAFETY: each group writes its element.
-        let mut totals = unsafe { chain.device().uninit::<T>(plan.groups)? };
+        let mut totals = unsafe {
+            match for_host {
+                true => chain.device().uninit_for_host::<T>(plan.groups)?,
+                false => chain.device().uninit(plan.groups)?,
+            }
+        };
         self.launch_into(chain, plan, totals.as_mut_slice())?;
         Ok(totals)
     }

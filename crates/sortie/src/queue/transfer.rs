@@ -66,8 +66,13 @@ impl Queue {
             bytes: from.bytes,
             pinned,
         });
-        // SAFETY: a region is valid, and the caller vouches for `to`.
-        unsafe { state.settle_with(download)? };
+        // SAFETY: a region is valid, and the caller vouches for `to`. No work outlasts the wait.
+        unsafe {
+            state.settle_with(download.filter(|_| !from.allocation.visible))?;
+            if let Some(download) = download.filter(|_| from.allocation.visible) {
+                to.copy_from_nonoverlapping(download.from.address() as _, download.bytes);
+            }
+        }
         let mut history = from.allocation.history.lock();
         history.update();
         let oldest = state.unreported.take();

@@ -228,6 +228,26 @@ impl Backend for Cuda {
         self.context.bind().and_then(pin).is_ok()
     }
 
+    fn allocate_visible(&self, bytes: usize) -> Option<usize> {
+        let (mut host, mut device) = (std::ptr::null_mut(), 0);
+        self.context.bind().ok()?;
+        // SAFETY: a context is bound, and the memory is the driver's.
+        unsafe {
+            call!(cuMemHostAlloc(
+                &mut host,
+                bytes,
+                sys::CU_MEMHOSTALLOC_DEVICEMAP
+            ))
+            .ok()?;
+            let mapped = call!(cuMemHostGetDevicePointer_v2(&mut device, host, 0));
+            if mapped.is_ok() && device as usize == host as usize {
+                return Some(host as usize);
+            }
+            sys::cuMemFreeHost(host);
+        }
+        None
+    }
+
     unsafe fn unpin(&self, start: usize) {
         if self.context.bind().is_ok() {
             // SAFETY: the caller's promise is the same.

@@ -76,6 +76,9 @@ fn a_fault_in_one_tile_holds_up_no_other() {
         let sorted = keys.sort_by_key(kernel!(|&key| 1_000_000 / (key ^ 777)));
         assert_eq!(faults(device, sorted, "divide by zero"), 19_222);
         assert!(keys.to_vec().is_err());
+        let mut few = device.upload(&[3, 777, 5_u32])?;
+        let sorted = few.sort_by(kernel!(|a, b| (9 / (a ^ 777)).cmp(b)));
+        assert_eq!(faults(device, sorted, "divide by zero"), 1);
         Ok(())
     });
 }
