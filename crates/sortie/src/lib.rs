@@ -61,4 +61,6 @@ mod manual {
     struct Groups;
     #[doc = include_str!("../../../docs/building.md")]
     struct Building;
+    #[doc = include_str!("../../../docs/algorithms.md")]
+    struct Algorithms;
 }

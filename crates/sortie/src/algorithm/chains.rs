@@ -278,8 +278,8 @@ pub trait Algorithms: Chain {
         Self: Chain<Item = T>,
     {
         let (chain, origin) = (self, Origin::here("partition"));
-        // SAFETY: the kernel gives a `bool`, and none of its captures can hold a reference.
         let chain = chain.map(kernel!(|item: T| (
+            // SAFETY: the kernel gives a `bool`, and none of its captures can hold a reference.
             test.call((unsafe { lend(&item) },)),
             item
         )));
@@ -436,8 +436,8 @@ fn extreme<'x, T: Data, K: Key>(
     greatest: bool,
     origin: Origin,
 ) -> Result<Option<T>> {
-    // SAFETY: a key holds no reference, and nor can anything that a kernel captures.
     let keyed = chain.map(kernel!(|item: T| (
+        // SAFETY: a key holds no reference, and nor can anything that a kernel captures.
         key.call((unsafe { lend(&item) },)),
         item
     )));

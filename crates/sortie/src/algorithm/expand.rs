@@ -48,9 +48,9 @@ pub(super) fn flat_map<T: Data, E: Expansion>(
     // SAFETY: each subgroup writes its element.
     let mut totals = unsafe { device.uninit::<usize>(groups * (lanes / subgroup))? };
     let (groups, slots) = (device.groups(groups).lanes(lanes), totals.as_scattered());
-    // SAFETY: the indices lie in the span.
     groups.launch(
         origin,
+        // SAFETY: the indices lie in the span.
         kernel!(|group| unsafe {
             let (team, mut total) = (group.subgroup(), 0);
             for index in (team.index() * RUN + team.lane()..len.min((team.index() + 1) * RUN))
@@ -76,9 +76,9 @@ pub(super) fn flat_map<T: Data, E: Expansion>(
     // SAFETY: the kernel is pure, so each item writes as many elements as it counted.
     let mut all = unsafe { device.uninit(ends.get(ends.len().saturating_sub(1))?.unwrap_or(0))? };
     let output = all.as_scattered();
-    // SAFETY: the indices lie in the span, and the counts leave each place to one item.
     groups.launch(
         origin,
+        // SAFETY: the indices lie in the span, and the counts leave each place to one item.
         kernel!(|group| unsafe {
             let team = group.subgroup();
             let mut start = if team.index() == 0 {

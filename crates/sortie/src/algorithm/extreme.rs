@@ -45,9 +45,9 @@ pub(super) fn extreme<K: Key, T: Data>(
         bests.as_scattered(),
     );
     let (len, each, last) = (Count(len), Count(each), Fixed(greatest.into()));
-    // SAFETY: the groups' parts cover the span once.
     groups.launch(
         origin,
+        // SAFETY: the groups' parts cover the span once.
         kernel!(|group| unsafe {
             let (start, mut best) = (len.min(group.index() * each), None::<(K, usize, T)>);
             let sizes = (

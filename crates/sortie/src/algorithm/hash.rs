@@ -99,11 +99,11 @@ impl<K: Key> Builder<'_, K> {
     fn insert(&mut self, table: &mut Buffer<u32>, len: usize, patience: usize) -> Result<bool> {
         let (keys, room, repeats) = (self.rows, table.len() - 1, self.repeats.as_scattered());
         let (slots, mask, probes) = (table.as_atomic(), Count(room - 1), Count(patience));
-        // SAFETY: slots are masked, and hold rows of the keys. Each row loses its slot once at most.
         self.homes
             .iter_mut()
             .zip(keys.slice(..len))
             .enumerate()
+            // SAFETY: slots are masked, and hold rows of the keys. Each row loses its slot once at most.
             .for_each(kernel!(|(row, (home, &key))| unsafe {
                 let (mut slot, mark, full) = (
                     hash(key) & mask,
@@ -187,10 +187,10 @@ impl<K: Key> HashTable<K> {
             .filter_map(kernel!(|(row, &repeat)| (repeat == 0).then_some(row as u32)));
         let (first_rows, cells) = (collect(&firsts, origin)?, ids.as_scattered());
         // Ids go from first rows to slots, and from there to the other rows.
-        // SAFETY: first rows are rows, and all differ.
         let named = first_rows
             .iter()
             .enumerate()
+            // SAFETY: first rows are rows, and all differ.
             .map(kernel!(|(id, &row)| unsafe {
                 cells.write(row as usize, id as u32);
                 *rows.get_unchecked(row as usize)

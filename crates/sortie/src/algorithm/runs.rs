@@ -52,8 +52,8 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
                 },
             )
         });
-        // SAFETY: the chain is as long as the keys.
         let tallies = chain.enumerate().map(kernel!(|(index, item)| (
+            // SAFETY: the chain is as long as the keys.
             unsafe { starts_run(keys, index) } as u32,
             item
         )));
@@ -80,10 +80,10 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
             self.identity,
             Fixed(inclusive.into()),
         );
-        // SAFETY: each index is in the span, and is emitted once.
         self.emit_tallies(
             (keys, chain),
             MOST_LANES,
+            // SAFETY: each index is in the span, and is emitted once.
             kernel!(|index: usize, before: Tally<T>, through: Tally<T>| unsafe {
                 let before = if inclusive != 0 || starts_run(keys, index) {
                     identity
@@ -119,10 +119,10 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
             count.as_scattered(),
         );
         let end = Count(len);
-        // SAFETY: each run's start has a count of its own, which is less than the room.
         self.emit_tallies(
             (keys, chain),
             MOST_LANES / 2,
+            // SAFETY: each run's start has a count of its own, which is less than the room.
             kernel!(|index: usize, before: Tally<T>, through: Tally<T>| unsafe {
                 // Outside the branch, this is the load that found the run.
                 let key = *keys.get_unchecked(index);

@@ -77,9 +77,9 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                 totals.as_scattered(),
                 Fixed(relayed.into()),
             );
-            // SAFETY: the tiles cover the span once, and have their mailboxes or their slots.
             device.groups(tiles).lanes(lanes).launch(
                 origin,
+                // SAFETY: the tiles cover the span once, and have their mailboxes or their slots.
                 kernel!(|group| unsafe {
                     let combine = |a, b| operator.call((a, b));
                     let tile = if relayed != 0 {
@@ -136,9 +136,9 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
             shape(&device, 0, T::SIZE.max(4), MOST_LANES).0,
             totals.as_scattered(),
         );
-        // SAFETY: each lane reads and writes slots of its own.
         device.groups(1).lanes(lanes).launch(
             origin,
+            // SAFETY: each lane reads and writes slots of its own.
             kernel!(|group| unsafe {
                 let (combine, mut carry) = (|a, b| operator.call((a, b)), identity);
                 for first in (0..slots.len()).step_by(group.lanes()) {
@@ -163,10 +163,10 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
         // SAFETY: every element is overwritten, or else the buffer is spoilt or dropped.
         let mut totals = unsafe { chain.device().uninit(chain.span()?)? };
         let (output, inclusive) = (totals.as_scattered(), Fixed(inclusive.into()));
-        // SAFETY: each index is in the span, and is emitted once.
         self.emit(
             chain,
             MOST_LANES,
+            // SAFETY: each index is in the span, and is emitted once.
             kernel!(|index: usize, before: T, through: T| unsafe {
                 output.write(index, if inclusive != 0 { through } else { before });
             }),

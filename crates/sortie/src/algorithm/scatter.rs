@@ -86,9 +86,9 @@ fn scatter_window<P: Position + Data, T: Data>(
             .min(8 * device.info().compute_units as usize),
     );
     for writes in [false, true] {
-        // SAFETY: each index is in the span, and only one is a place's winner.
         groups.launch(
             origin,
+            // SAFETY: each index is in the span, and only one is a place's winner.
             kernel!(|group| unsafe {
                 let each = if flags[2 * words] == 0 {
                     0

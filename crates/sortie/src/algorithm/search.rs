@@ -30,8 +30,8 @@ pub(super) fn bound(len: usize, passed: impl Fn(usize) -> bool) -> usize {
 #[device]
 #[inline(always)]
 fn rank<K: Key>(sorted: &[K], key: K, through: bool) -> usize {
-    // SAFETY: `bound` asks only below the length.
     bound(sorted.len(), |index| {
+        // SAFETY: `bound` asks only below the length.
         precedes(unsafe { *sorted.get_unchecked(index) }, key, through)
     })
 }

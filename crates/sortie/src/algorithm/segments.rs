@@ -42,9 +42,9 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
             blocks.len().div_ceil(lanes / subgroup),
             blocks.as_scattered(),
         );
-        // SAFETY: whole blocks lie in the span, and each has a subgroup.
         device.groups(groups).lanes(lanes).launch(
             origin,
+            // SAFETY: whole blocks lie in the span, and each has a subgroup.
             kernel!(|group| unsafe {
                 let (team, combine) = (group.subgroup(), |a, b| operator.call((a, b)));
                 let (start, real) = (team.index() * BLOCK, team.index() < slots.len());
@@ -79,9 +79,9 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
             segments.div_ceil(lanes / team_lanes),
             Fixed(team_lanes as u16),
         );
-        // SAFETY: each segment is checked against the span, and has a team.
         device.groups(groups).lanes(lanes).launch(
             origin,
+            // SAFETY: each segment is checked against the span, and has a team.
             kernel!(|group| unsafe {
                 let (team, combine) = (group.team(team_lanes), |a, b| operator.call((a, b)));
                 let (segment, mut start, mut end) = (team.index(), 0, 0);

@@ -136,9 +136,9 @@ fn pack<T: Data, C: Chain<Item = (bool, T)>, const BOTH: bool>(
         (Count(tiles.rows), Fixed(tiles.room as u16)),
         Fixed(relayed.into()),
     );
-    // SAFETY: tiles cover the span once, and the outputs have room for every item.
     device.groups(tiles.count).lanes(tiles.lanes).launch(
         origin,
+        // SAFETY: tiles cover the span once, and the outputs have room for every item.
         kernel!(|group| unsafe {
             let tile = if waits != 0 {
                 next_tile(group, mailboxes)
@@ -188,6 +188,7 @@ fn pack<T: Data, C: Chain<Item = (bool, T)>, const BOTH: bool>(
 /// `len` must be the chain's span, the places must be the tile's, and `rows` at most `room`.
 #[device]
 #[inline(always)]
+#[allow(clippy::needless_range_loop)]
 unsafe fn pack_tile<T: Data, V: Items<Item = (bool, T)>>(
     group: Group,
     chain: &V,
@@ -235,10 +236,10 @@ unsafe fn pack_tile<T: Data, V: Items<Item = (bool, T)>>(
     }
     while done < run_len {
         let offset = done + team.lane();
-        // SAFETY: as above.
         keep(
             offset,
             if offset < run_len {
+                // SAFETY: as above.
                 unsafe { group.item(chain, run + offset) }
             } else {
                 None

@@ -215,9 +215,9 @@ pub(super) unsafe fn sort_runs<A: Data, B: Data>(
         ..
     } = sort;
     let size_bits = Fixed(shape.size_bits);
-    // SAFETY: the run is this group's, and barriers part the steps.
     device.groups(count).lanes(shape.merge_lanes).launch(
         origin,
+        // SAFETY: the run is this group's, and barriers part the steps.
         kernel!(|group| unsafe {
             let ((start, len, away), room) = (runs.call((group.index(),)), capacity(size_bits));
             let (len, held) = (len.min(room), room / group.lanes());
@@ -292,9 +292,9 @@ fn rank<A: Data, B: Data>(
     let team_lanes = device.target().subgroup_lanes(lanes as u32).min(4) as usize;
     let groups = device.groups(len.div_ceil(lanes / team_lanes)).lanes(lanes);
     let (tile, last, team_lanes) = (tile as u32, len as u32 - 1, Fixed(team_lanes as u16));
-    // SAFETY: indices are capped to the rows. A total order gives each row a place of its own.
     groups.launch(
         origin,
+        // SAFETY: indices are capped to the rows. A total order gives each row a place of its own.
         kernel!(|group| unsafe {
             let team = group.team(team_lanes);
             let (index, each) = ((team.index() as u32).min(last), MOST_RANKED / team.lanes());
@@ -474,9 +474,9 @@ unsafe fn merge_pairs<T: Data>(
         )
     }));
     let splits = materialise::<_, _, false>(&splits, origin)?;
-    // SAFETY: the tile's two parts are capped to their sides, and barriers part the steps.
     device.groups(tiles).lanes(shape.merge_lanes).launch(
         origin,
+        // SAFETY: the tile's two parts are capped to their sides, and barriers part the steps.
         kernel!(|group| unsafe {
             let (first, room) = (group.index() * tile, capacity(size_bits));
             let ((start, left), count) = (

@@ -132,9 +132,9 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         let (differing, counters) = (level.differing.as_scattered(), self.counters.as_scattered());
         let (key, len, tile) = (self.key, len as u32, shape.tile as u32);
         let digit_bits = Fixed(shape.digit_bits);
-        // SAFETY: rows are only read, and each lane writes entries of its own.
         device.groups(1).launch(
             origin,
+            // SAFETY: rows are only read, and each lane writes entries of its own.
             kernel!(|group| unsafe {
                 let key_at = |index: usize| group.blame(index, || key.call((home.read(index),)));
                 let (bits, floats) = guess(group, digit_bits, |sample| {
@@ -221,9 +221,9 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         let listed = self.counters.slice(level.depth * COUNTERS..);
         let digit_bits = Fixed(shape.digit_bits);
         let groups = device.groups(tiles.len());
-        // SAFETY: listed tiles lie in the rows, and name listed segments.
         groups.launch(
             origin,
+            // SAFETY: listed tiles lie in the rows, and name listed segments.
             kernel!(|group| unsafe {
                 if group.index() < *listed.get_unchecked(TILES) as usize {
                     let tile: Run = *tiles.get_unchecked(group.index());
@@ -239,9 +239,9 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         let groups = device
             .groups(shape.radix() / COLUMNS.min(lanes))
             .lanes(lanes);
-        // SAFETY: there is a row for each listed tile and one more.
         groups.launch(
             origin,
+            // SAFETY: there is a row for each listed tile and one more.
             kernel!(|group| unsafe {
                 sum_columns(group, counts, *listed.get_unchecked(TILES) as usize, radix);
             }),
@@ -273,9 +273,9 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         let (digit_bits, held) = (Fixed(shape.digit_bits), Fixed(shape.split_held));
         let (stable, last) = (Fixed(stable.into()), len as u32 - 1);
         let groups = device.groups(tiles.len()).lanes(shape.split_lanes);
-        // SAFETY: the level has been counted and planned.
         groups.launch(
             origin,
+            // SAFETY: the level has been counted and planned.
             kernel!(|group| unsafe {
                 if group.index() < *listed.get_unchecked(TILES) as usize {
                     let tile: Run = *tiles.get_unchecked(group.index());
@@ -324,9 +324,9 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         );
         let groups = (2 * len / shape.bucket + 1).min(64 * device.info().compute_units as usize);
         let step = Count(groups);
-        // SAFETY: listed buckets fit and do not overlap, and there is room to list each again.
         device.groups(groups).lanes(shape.count_lanes).launch(
             origin,
+            // SAFETY: listed buckets fit and do not overlap, and there is room to list each again.
             kernel!(|group| unsafe {
                 let listed = counters.get_unchecked(BUCKETS).load(Relaxed) as usize;
                 let mut index = group.index();
@@ -388,9 +388,9 @@ fn plan(
         depth.is_multiple_of(2),
     );
     let groups = device.groups(segments.len());
-    // SAFETY: there are counters for each depth, and the lists were sized for the worst keys.
     groups.launch(
         origin,
+        // SAFETY: there are counters for each depth, and the lists were sized for the worst keys.
         kernel!(|group| unsafe {
             if group.index() < counters.get_unchecked(own + SEGMENTS).load(Relaxed) as usize {
                 let next_counters = counters.get_unchecked(own + COUNTERS..own + 2 * COUNTERS);
