@@ -14,7 +14,7 @@ use crate::value::Affinity;
 pub(crate) const NEGLIGIBLE: f64 = 2e-3;
 /// SQLite's time for one step of its program, and for a row that it scans, sorts or looks up.
 pub(crate) const STEP: f64 = 8e-9;
-const SCANNED: f64 = 25e-9;
+const SCANNED: f64 = 35e-9;
 const COUNTED: f64 = 2e-9;
 const SORTED: f64 = 60e-9;
 /// One core's time to decode a row and a number or text in it, to copy a byte, and to take a value

@@ -165,31 +165,39 @@ fn compare(
     standard: &[String],
     means: &[(&str, std::ops::Range<usize>)],
 ) -> Result<()> {
-    let mut sides = Vec::<(String, Vec<Outcome>)>::new();
-    for device in &options.devices {
-        let db = sides::open(&data.file, device)?;
-        let timed = queries.iter().map(|(name, sql)| {
-            let (start, outcome) = (std::time::Instant::now(), sides::sortie(&db, sql)?);
-            eprintln!(
-                "{device} {name}: {} ms, after {:.2?} in all",
-                milliseconds(outcome.time),
-                start.elapsed()
-            );
-            Ok(outcome)
+    // Both sides load their tables, and Sortie compiles, before anything is timed.
+    let wants_duckdb = options.peers.contains(&"duckdb".into());
+    let (connections, duckdb) = std::thread::scope(|scope| {
+        let duckdb = scope.spawn(|| {
+            wants_duckdb
+                .then(|| DuckDb::start(&data.duckdb))
+                .transpose()
         });
+        let connections = options.devices.iter().map(|device| {
+            let db = sides::open(&data.file, device)?;
+            queries
+                .iter()
+                .try_for_each(|query| db.prepare(&query.1)?.run().map(drop))?;
+            Ok(db)
+        });
+        (connections.collect::<Result<Vec<_>>>(), duckdb.join())
+    });
+    let mut sides = Vec::<(String, Vec<Outcome>)>::new();
+    let shown = |side: &str, name: &str, outcome: Result<Outcome>| {
+        outcome.inspect(|outcome| eprintln!("{side} {name}: {} ms", milliseconds(outcome.time)))
+    };
+    for (device, db) in options.devices.iter().zip(connections?) {
+        let timed = queries
+            .iter()
+            .map(|(name, sql)| shown(device, name, sides::sortie(&db, sql)));
         sides.push((device.clone(), timed.collect::<Result<_>>()?));
     }
-    if options.peers.contains(&"duckdb".into()) {
-        let start = std::time::Instant::now();
-        let mut duckdb = DuckDb::start(&data.duckdb)?;
-        eprintln!("DuckDB: loaded in {:.2?}", start.elapsed());
-        sides.push((
-            "DuckDB".into(),
-            standard
-                .iter()
-                .map(|sql| duckdb.run(sql))
-                .collect::<Result<_>>()?,
-        ));
+    if let Some(mut duckdb) = duckdb.map_err(|_| anyhow::anyhow!("DuckDB's thread panicked"))?? {
+        let timed = standard
+            .iter()
+            .zip(queries)
+            .map(|(sql, query)| shown("DuckDB", &query.0, duckdb.run(sql)));
+        sides.push(("DuckDB".into(), timed.collect::<Result<_>>()?));
     }
     if options.peers.contains(&"sqlite".into()) {
         // SQLite uses one core, so a few queries run side by side.
@@ -200,7 +208,7 @@ fn compare(
             queries
                 .par_iter()
                 .with_max_len(1)
-                .map(|query| sides::sqlite(&data.file, &query.1))
+                .map(|(name, sql)| shown("SQLite", name, sides::sqlite(&data.file, sql)))
                 .collect::<Result<_>>()
         });
         sides.push(("SQLite".into(), timed?));

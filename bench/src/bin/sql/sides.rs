@@ -91,9 +91,7 @@ pub fn sortie(db: &Connection, sql: &str) -> Result<Outcome> {
 /// One run that reads every value and keeps none, with the file mapped and in the system's cache.
 pub fn sqlite(file: &Path, sql: &str) -> Result<Outcome> {
     let db = rusqlite::Connection::open(file)?;
-    db.execute_batch(
-        "PRAGMA mmap_size = 2000000000; PRAGMA cache_size = -1000000; PRAGMA temp_store = MEMORY",
-    )?;
+    db.execute_batch("PRAGMA mmap_size = 2000000000")?;
     let start = Instant::now();
     let mut statement = db.prepare(sql)?;
     let (mut digest, mut rows) = (

@@ -56,7 +56,7 @@ pub fn theirs(db: &Connection, sql: &str) -> sortie_sql::Result<Table> {
 pub fn compare(db: &Connection, sql: &str, ordered: bool) -> Result<Placement, String> {
     let (mut ours, placement, mut theirs) = match (ours(db, sql), theirs(db, sql)) {
         (Ok((ours, placement)), Ok(theirs)) => (ours, placement, theirs),
-        (Err(ours), Err(theirs)) if ours.sqlite_error_code() == theirs.sqlite_error_code() => {
+        (Err(ours), Err(theirs)) if theirs.to_string().starts_with(&ours.to_string()) => {
             return Ok(Placement::Sqlite("it is an error".into()));
         }
         (ours, theirs) => return Err(format!("{sql}\n  gave {ours:?}\n  for {theirs:?}")),
