@@ -223,18 +223,16 @@ pub(super) unsafe fn sort_runs<A: Data, B: Data>(
             let (len, held) = (len.min(room), room / group.lanes());
             let rows = group.shared_uninit::<(A, B)>(shared_rows(group, room));
             let rows = rows.as_scattered();
-            let load = |index: usize| {
-                if away {
-                    spare.read(start + index)
-                } else {
-                    home.read(start + index)
-                }
-            };
-            stream(group, (len, held), load, |index, row| {
+            let stage = |index: usize, row: (A, B)| {
                 // A row that makes the order panic is met first here, where its index is known.
                 group.blame(start + index, || _ = before.call((row, row)));
                 rows.write(index, row);
-            });
+            };
+            if away {
+                stream(group, (len, held), |index| spare.read(start + index), stage);
+            } else {
+                stream(group, (len, held), |index| home.read(start + index), stage);
+            }
             group.barrier();
             let from = sort_shared(group, rows, (len, room), |a, b| before.call((a, b)));
             stream(
