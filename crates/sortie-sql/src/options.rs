@@ -23,7 +23,7 @@ pub enum Layout {
     Rows,
     /// Column after column, in one buffer.
     Block,
-    /// A buffer for each column, which a GPU reads several values at a time. It is the quickest.
+    /// A buffer for each column, which a GPU reads several values at a time.
     #[default]
     Shards,
 }
