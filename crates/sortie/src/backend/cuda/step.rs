@@ -3,7 +3,10 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{CUDA_KERNEL_NODE_PARAMS, CUdeviceptr, CUstream};
+use cudarc::driver::sys::{
+    CUDA_KERNEL_NODE_PARAMS, CUdeviceptr, CUlaunchAttribute, CUlaunchAttributeID, CUlaunchConfig,
+    CUstream,
+};
 use smallvec::SmallVec;
 
 use super::kernel::Kernel;
@@ -93,6 +96,30 @@ impl Step {
                     call!(cuMemcpyDtoDAsync_v2(to, from, bytes, stream))
                 }
                 Self::Zero { to, bytes } => call!(cuMemsetD8Async(to, 0, bytes, stream)),
+                Self::Launch(ref launch) if launch.starts_early => launch.describe(|it| {
+                    let mut early: CUlaunchAttribute = std::mem::zeroed();
+                    early.id =
+                        CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+                    early.value.programmaticStreamSerializationAllowed = 1;
+                    let config = CUlaunchConfig {
+                        gridDimX: it.gridDimX,
+                        gridDimY: it.gridDimY,
+                        gridDimZ: it.gridDimZ,
+                        blockDimX: it.blockDimX,
+                        blockDimY: it.blockDimY,
+                        blockDimZ: it.blockDimZ,
+                        sharedMemBytes: it.sharedMemBytes,
+                        hStream: stream,
+                        attrs: &mut early,
+                        numAttrs: 1,
+                    };
+                    call!(cuLaunchKernelEx(
+                        &config,
+                        it.func,
+                        it.kernelParams,
+                        it.extra
+                    ))
+                }),
                 Self::Launch(ref launch) => launch.describe(|it| {
                     call!(cuLaunchKernel(
                         it.func,
@@ -139,9 +166,7 @@ impl<S: Sink> Work for S {
         let (program, grid) = (dispatch.program, [dispatch.groups as u32, 1, 1]);
         let (group, shared) = ([program.lanes, 1, 1], program.dynamic_shared_bytes);
         let kernel: &Kernel = dispatch.entry.downcast_ref().expect("a CUDA kernel");
-        let early = S::GRAPH
-            .then(|| kernel.early(program, dispatch.groups))
-            .flatten();
+        let early = kernel.early(program, dispatch.groups, S::GRAPH);
         let mut launch = Launch::new(early.unwrap_or(&kernel.function), grid, group, shared);
         launch.starts_early = early.is_some();
         for place in dispatch.places {
