@@ -70,7 +70,7 @@ fn edges(bench: &Bench, len: usize, name: &'static str, per_lane: usize) -> Resu
         vec![0; len],
         |out| {
             let pixels = bench.device.grid(side, side);
-            let edges = pixels.map(kernel!(|(x, y)| edge(&luma, side, side, x, y)));
+            let edges = pixels.map(kernel!(|(x, y)| edge(luma, side, side, x, y)));
             edges.collect_into(out)
         },
         |out| by_pixel(out, |x, y| edge(&host, side, side, x, y)),

@@ -63,7 +63,7 @@ fn ray_tracer(bench: &Bench, len: usize) -> Result<Race> {
         vec![[0; 4]; len],
         |out| {
             let pixels = bench.device.grid(side, side);
-            let colours = pixels.map(kernel!(|(x, y)| pixel(&balls, sun, side, x, y)));
+            let colours = pixels.map(kernel!(|(x, y)| pixel(balls, sun, side, x, y)));
             colours.collect_into(out)
         },
         |out| by_pixel(out, |x, y| pixel(&host, sun, side, x, y)),
@@ -90,7 +90,7 @@ fn lowering(_: &Bench, len: usize) -> Result<Race> {
     let mut hashes: Buffer<[u32; 8]> = device.zeros(len)?;
     let ours = seconds(|| {
         let items = device.range(0..len);
-        let items = items.map(kernel!(|x| digest(&pixel(&balls, sun, len, x, 0))));
+        let items = items.map(kernel!(|x| digest(&pixel(balls, sun, len, x, 0))));
         items.collect_into(&mut hashes)?;
         Ok(device.synchronize()?)
     })?;
@@ -165,7 +165,7 @@ fn nbody(bench: &Bench, len: usize) -> Result<Race> {
         |out| {
             let pulls = bodies
                 .iter()
-                .map(kernel!(|body| body.acceleration(&bodies)));
+                .map(kernel!(|body| body.acceleration(bodies)));
             pulls.collect_into(out)
         },
         |out| by_index(out, |i| host[i].acceleration(&host)),
@@ -199,7 +199,7 @@ fn sparse(bench: &Bench, len: usize) -> Result<Race> {
         vec![0.0; len],
         |out| {
             let rows = device.range(0..len);
-            let product = rows.map(kernel!(|row| row_times(&offsets, &entries, &x, row)));
+            let product = rows.map(kernel!(|row| row_times(offsets, entries, x, row)));
             product.collect_into(out)
         },
         |out| by_index(out, |i| row_times(&host_offsets, &host_entries, &host_x, i)),
