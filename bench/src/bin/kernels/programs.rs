@@ -163,9 +163,7 @@ fn nbody(bench: &Bench, len: usize) -> Result<Race> {
         bench,
         vec![[0.0; 3]; len],
         |out| {
-            let pulls = bodies
-                .iter()
-                .map(kernel!(|body| body.acceleration(bodies)));
+            let pulls = bodies.iter().map(kernel!(|body| body.acceleration(bodies)));
             pulls.collect_into(out)
         },
         |out| by_index(out, |i| host[i].acceleration(&host)),
