@@ -19,12 +19,19 @@ mod queue;
 mod replay;
 mod twins;
 
+use std::ffi::OsString;
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 
 use sortie::Device;
 
+/// Khronos's OpenCL loader cuts its list of drivers short in place, so a child gets this copy.
+static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| std::env::vars_os().collect());
+
 /// A new handle to each device present, and to `cpu:ir`.
 pub fn devices() -> Vec<Device> {
+    LazyLock::force(&ENVIRONMENT);
     let mut devices = Device::all();
     devices.push(Device::open("cpu:ir").unwrap());
     let required = std::env::var("SORTIE_TEST_DEVICES").unwrap_or_default();
@@ -54,6 +61,7 @@ pub fn rerun(variables: &[(&str, &str)]) -> String {
     let test = std::thread::current().name().unwrap().to_owned();
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args([&test, "--exact", "--nocapture"]);
+    command.envs(ENVIRONMENT.iter().cloned());
     command.env("SORTIE_TEST_RERUN", "1");
     let Output {
         status,

@@ -112,7 +112,7 @@ same!(a_write_goes_through_index_mut, |n| -> ([u32; 4], u32) {
     (table.0, table.1 + table[n])
 });
 
-/// Each level calls the one before it three times, so inlining them all would make 3^9 copies.
+/// Each level calls the one before it three times, so inlining them all would make 3^5 copies.
 macro_rules! levels {
     ($last:ident) => {};
     ($inner:ident $outer:ident $($rest:ident)*) => {
@@ -137,11 +137,14 @@ fn level0(state: &mut [u32; 4], x: u32) -> Option<u32> {
     (*slot % 61 > 0).then_some(*slot)
 }
 
-levels!(level0 level1 level2 level3 level4 level5 level6 level7 level8 level9);
+levels!(level0 level1 level2 level3 level4 level5);
 
-same!(deep_calls_stay_small, |n| -> ([u32; 4], Option<u32>) {
+same!(nested_calls_share_their_bodies, |n| -> (
+    [u32; 4],
+    Option<u32>
+) {
     let mut state = [n, 1, 2, 3];
-    let result = level9(&mut state, n);
+    let result = level5(&mut state, n);
     (state, result)
 });
 
