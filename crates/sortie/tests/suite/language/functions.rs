@@ -134,7 +134,7 @@ macro_rules! levels {
 fn level0(state: &mut [u32; 4], x: u32) -> Option<u32> {
     let slot = &mut state[x as usize % 4];
     *slot = (*slot ^ x).wrapping_mul(0x9e37_79b9).rotate_left(13);
-    (*slot % 61 > 0).then_some(*slot)
+    (*slot % 61 != 1).then_some(*slot)
 }
 
 levels!(level0 level1 level2 level3 level4 level5);
