@@ -5,4 +5,6 @@
 //! SORTIE_SHARED=../shared SORTIE_DEVICE=opencl cargo test -p sortie-programs
 //! ```
 
+#![allow(clippy::all, reason = "the programs are not ours to change")]
+
 include!(concat!(env!("OUT_DIR"), "/programs.rs"));
