@@ -19,6 +19,7 @@ pub mod status;
 mod trials;
 mod validate;
 mod visit;
+pub mod wgsl;
 mod wide;
 
 pub use builder::Builder;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::interpret::Code;
 use crate::optimise::Precondition;
-use crate::{Function, Kernel, emit, passes};
+use crate::{Function, Kernel, emit, passes, wgsl};
 
 /// The most shared memory that CUDA C can declare with a fixed size.
 const STATIC_SHARED_BYTES: u32 = 48 << 10;
@@ -18,6 +18,8 @@ pub enum Dialect {
     OpenCl,
     /// OpenCL C 1.2 with inline PTX, for NVIDIA's OpenCL.
     OpenClPtx,
+    /// WGSL, for wgpu. See [`crate::wgsl`].
+    Wgsl(wgsl::Features),
     /// None: the program is interpreted.
     Interpreter,
 }
@@ -110,6 +112,9 @@ pub struct Program {
     pub(crate) subgroup: u32,
     /// The function that records a fault.
     pub(crate) recorder: Option<Function>,
+    /// The constant tables that WGSL reads from a buffer.
+    pub(crate) bound_tables: Vec<u8>,
+    pub(crate) offsets_at: usize,
     spread: passes::Spread,
     header_bytes: usize,
     block_bytes: usize,
@@ -173,6 +178,8 @@ impl Program {
             header_bytes: launch.header_bytes as usize,
             block_bytes: launch.block_bytes as usize,
             tables: launch.tables,
+            bound_tables: Vec::new(),
+            offsets_at: launch.offsets_at,
             precondition,
             starts_early: false,
             dialect: target.dialect,
@@ -185,6 +192,7 @@ impl Program {
     pub fn source(&self) -> String {
         match self.dialect {
             Dialect::Interpreter => self.kernel.to_string(),
+            Dialect::Wgsl(_) => self.wgsl(&wgsl::Layout::separate(self)),
             _ => emit::source(self),
         }
     }

@@ -62,6 +62,7 @@ pub(crate) fn dump(program: &Program, dialect: Dialect) {
     let extension = match dialect {
         Dialect::Cuda => "cu",
         Dialect::OpenCl | Dialect::OpenClPtx => "cl",
+        Dialect::Wgsl(_) => "wgsl",
         Dialect::Interpreter => "ir",
     };
     let files = [

@@ -22,6 +22,8 @@ pub(crate) struct Launch {
     pub block: MemoryId,
     /// The kernel's own buffers, for each of which the header names an earlier launch.
     pub buffers: usize,
+    /// Where the header has the offsets of buffers in their bindings, in WGSL.
+    pub offsets_at: usize,
     pub header_bytes: u32,
     pub block_bytes: u32,
     /// The tables that end the header, since the source has no room for them.
@@ -35,10 +37,15 @@ impl Launch {
     pub(super) fn bind(kernel: &mut Kernel, target: &Target) -> Self {
         let is_buffer = |memory: &&Memory| matches!(memory, Memory::Buffer { .. });
         let buffers = kernel.memories.iter().filter(is_buffer).count();
-        let fields = (header::AFTER + 4 * buffers).next_multiple_of(16);
+        let offsets_at = header::AFTER + 4 * buffers;
+        let offsets = match target.dialect {
+            Dialect::Wgsl(_) => buffers + 2,
+            _ => 0,
+        };
+        let fields = (offsets_at + 4 * offsets).next_multiple_of(16);
         let (tables, starts) = match target.dialect {
             Dialect::OpenCl | Dialect::OpenClPtx => overflowing_tables(kernel),
-            Dialect::Cuda | Dialect::Interpreter => Default::default(),
+            _ => Default::default(),
         };
         let header_bytes = (fields + tables.len()) as u32;
         let is_arguments = |memory: &Memory| matches!(memory, Memory::Arguments { .. });
@@ -73,6 +80,7 @@ impl Launch {
             status: MemoryId(kernel.memories.len() as u32 - 1),
             block,
             buffers,
+            offsets_at,
             header_bytes,
             block_bytes,
             tables,
@@ -82,6 +90,9 @@ impl Launch {
 
     /// Whether the block is too large for a parameter, so that it must go in a buffer.
     pub(crate) fn needs_buffer(&self, target: &Target) -> Result<bool, Error> {
+        if let Dialect::Wgsl(_) = target.dialect {
+            return Ok(false);
+        }
         let each = if target.dialect == Dialect::Cuda {
             8
         } else {
