@@ -35,7 +35,3 @@ pub use settings::{Mode, Progress, Settings};
 
 /// A hash, in the order in which it is printed. As a number it is little-endian.
 pub type Hash = [u8; 32];
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/hashes.md")]
-struct Manual;

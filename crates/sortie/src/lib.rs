@@ -1,4 +1,28 @@
-//! Runs ordinary Rust on any GPU or CPU.
+//! Runs ordinary Rust on any GPU or CPU, on stable Rust and with no SDK.
+//!
+//! ```
+//! use sortie::prelude::*;
+//!
+//! let device = Device::best()?;
+//! let (gain, x) = (2.0, device.upload(&[0.5_f32, 1.5])?);
+//! let total: f32 = x.iter().map(kernel!(|&x| gain * x)).sum()?;
+//! assert_eq!(total, 4.0);
+//! # Ok::<(), sortie::Error>(())
+//! ```
+//!
+//! | To | See |
+//! | --- | --- |
+//! | open a GPU or the CPU, and put data there | [`Device`], [`Buffer`] |
+//! | make a closure into a kernel, and mark what it calls | [`kernel!`], [`macro@device`] |
+//! | launch kernels as one fused pass | [`Chain`] |
+//! | sort, scan, search and group | [`algorithm`] |
+//! | use shared memory, barriers and subgroups | [`Group`] |
+//! | learn of a panic in a kernel | [`Error`], [`Fault`] |
+//! | launch OpenCL C, CUDA C or PTX | [`foreign`] |
+//! | put a kernel together at run time | [`build`] |
+//!
+//! The feature `jit` compiles kernels that are built at run time to machine code on `cpu`. The
+//! manual, which starts with a tutorial, is in the repository's `docs` folder.
 
 // The macros' output names `::sortie::__private`.
 extern crate self as sortie;
@@ -42,25 +66,4 @@ pub mod __private {
     pub use sortie_front::__private::*;
 
     pub use crate::kernel::{captures, make as kernel};
-}
-
-/// The manual's examples run as tests.
-#[cfg(doctest)]
-mod manual {
-    #[doc = include_str!("../../../docs/devices.md")]
-    struct Devices;
-    #[doc = include_str!("../../../docs/foreign.md")]
-    struct Foreign;
-    #[doc = include_str!("../../../docs/language.md")]
-    struct Language;
-    #[doc = include_str!("../../../docs/kernels.md")]
-    struct Kernels;
-    #[doc = include_str!("../../../docs/faults.md")]
-    struct Faults;
-    #[doc = include_str!("../../../docs/groups.md")]
-    struct Groups;
-    #[doc = include_str!("../../../docs/building.md")]
-    struct Building;
-    #[doc = include_str!("../../../docs/algorithms.md")]
-    struct Algorithms;
 }

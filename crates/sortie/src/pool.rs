@@ -32,6 +32,7 @@ struct Blocks {
     free: BTreeMap<usize, Vec<(usize, Users)>>,
     idle: usize,
     in_use: usize,
+    peak: usize,
     queues: usize,
     /// The recorders that hold work back from the driver, which would free its memory too soon.
     frozen: usize,
@@ -107,6 +108,7 @@ impl Pool {
             found = base.map(|base| (Block { base, bytes }, Users::default()));
         }
         blocks.in_use += found.as_ref().map_or(0, |(block, _)| block.bytes);
+        blocks.peak = blocks.peak.max(blocks.in_use);
         Ok(found)
     }
 
@@ -123,6 +125,11 @@ impl Pool {
 
     pub fn available(&self) -> usize {
         self.capacity.saturating_sub(self.blocks.lock().in_use)
+    }
+
+    pub fn take_peak(&self) -> usize {
+        let blocks = &mut *self.blocks.lock();
+        std::mem::replace(&mut blocks.peak, blocks.in_use)
     }
 
     /// Stops giving memory back to the driver, or undoes one such call.

@@ -1,3 +1,5 @@
+//! Complex numbers over any `Real`.
+
 use std::ops::{Add, Mul, Sub};
 
 use sortie::device;

@@ -1,3 +1,5 @@
+//! The floats that a transform can use.
+
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use sortie::device;

@@ -139,6 +139,20 @@ impl Device {
         left.min(self.card().pool.available())
     }
 
+    /// The most bytes that were in use at once since the last call, in the buffers and scratch
+    /// memory of all of this process's handles to the device.
+    ///
+    /// ```
+    /// let device = sortie::Device::best()?;
+    /// drop(device.zeros::<u8>(1 << 20)?);
+    /// assert!(device.take_peak_memory() >= 1 << 20);
+    /// assert!(device.take_peak_memory() < 1 << 20);
+    /// # Ok::<(), sortie::Error>(())
+    /// ```
+    pub fn take_peak_memory(&self) -> usize {
+        self.card().pool.take_peak()
+    }
+
     /// Counts a new buffer against the limit, if it fits.
     pub(crate) fn charge(&self, bytes: usize) -> bool {
         let (order, limit) = (Ordering::Relaxed, self.0.limit.load(Ordering::Relaxed));

@@ -94,11 +94,13 @@ impl Group {
 impl Group {
     #[track_caller]
     pub fn shared<T: Data>(&self, len: usize) -> Shared<T> {
+        // SAFETY: every element is written below, before the array is returned.
         let array = unsafe { self.shared_uninit(len) };
         // In a loop, some lanes may still be using the array of the round before.
         self.barrier();
         for index in self.share(0..len) {
             let zero = intrinsic::zeroed(LayoutOf::<T>::NEW);
+            // SAFETY: `share` gives each index below `len` to one lane.
             *unsafe { array.as_scattered().get_unchecked_mut(index) } = zero;
         }
         self.barrier();
@@ -196,6 +198,7 @@ macro_rules! atomics {
         impl<T: Word> Shared<T> {$(
             #[track_caller]
             pub fn $name(&self, index: usize, value: T) -> T {
+                // SAFETY: the index is checked, and the reference only names the atomic's place.
                 intrinsic::atomic($op, &*unsafe { self.as_scattered().get_mut(index) }, value)
             }
         )*}
@@ -237,6 +240,7 @@ impl<T: Word> Shared<T> {
 impl<T: Word> Shared<T> {
     #[track_caller]
     pub fn compare_exchange(&self, index: usize, current: T, new: T) -> Result<T, T> {
+        // SAFETY: the index is checked, and the reference only names the atomic's place.
         let element = &*unsafe { self.as_scattered().get_mut(index) };
         let old = intrinsic::compare_exchange(element, current, new);
         let swapped: bool = intrinsic::binary("Eq", old, current);

@@ -185,6 +185,7 @@ impl<'a, T: Data> Scattered<'a, T> {
     }
 
     pub unsafe fn get_unchecked(&self, index: usize) -> T {
+        // SAFETY: the caller's promise is the same.
         *unsafe { self.get_unchecked_mut(index) }
     }
 
@@ -195,6 +196,7 @@ impl<'a, T: Data> Scattered<'a, T> {
 
     pub(crate) unsafe fn offer(&self, index: usize, value: Option<T>) {
         if let Some(value) = value {
+            // SAFETY: the caller's promise is the same.
             *unsafe { self.get_unchecked_mut(index) } = value;
         }
     }

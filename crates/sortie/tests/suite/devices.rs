@@ -53,7 +53,8 @@ fn a_second_start_compiles_nothing() -> Result<()> {
         ("SORTIE_DUMP", dump.path().to_str().unwrap()),
         ("SORTIE_LOG", "1"),
     ];
-    let drivers = Device::all().len() - 1;
+    let has_driver = |device: &&Device| !device.name().starts_with("cpu");
+    let drivers = devices().iter().filter(has_driver).count();
     assert!(rerun(&variables).matches("sortie: compiled").count() >= drivers);
     let second = rerun(&variables);
     assert!(!second.contains("sortie: compiled"), "{second}");

@@ -1,4 +1,4 @@
-//! One suite, run on every device present. `SORTIE_TEST_DEVICES` names those that must be there.
+//! One suite, run on every device present, or on the devices and families in `SORTIE_TEST_DEVICES`.
 
 mod algorithms;
 mod buffers;
@@ -29,17 +29,26 @@ use sortie::Device;
 static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
     LazyLock::new(|| std::env::vars_os().collect());
 
-/// A new handle to each device present, and to `cpu:ir`.
+/// A new handle to each device under test. `cpu:ir` counts as present.
 pub fn devices() -> Vec<Device> {
     LazyLock::force(&ENVIRONMENT);
     let mut devices = Device::all();
     devices.push(Device::open("cpu:ir").unwrap());
-    let required = std::env::var("SORTIE_TEST_DEVICES").unwrap_or_default();
-    for name in required.split(',').filter(|name| !name.is_empty()) {
-        let family = format!("{name}:");
-        let fits = |device: &Device| device.name() == name || device.name().starts_with(&family);
-        assert!(devices.iter().any(fits), "{:?}", Device::open(name));
+    let Some(names) = std::env::var("SORTIE_TEST_DEVICES")
+        .ok()
+        .filter(|names| !names.is_empty())
+    else {
+        return devices;
+    };
+    let fits = |name: &str, device: &Device| {
+        let numbered = device.name().trim_end_matches(char::is_numeric);
+        device.name() == name || numbered.strip_suffix(':') == Some(name)
+    };
+    for name in names.split(',') {
+        let present = devices.iter().any(|device| fits(name, device));
+        assert!(present, "{:?}", Device::open(name));
     }
+    devices.retain(|device| names.split(',').any(|name| fits(name, device)));
     devices
 }
 

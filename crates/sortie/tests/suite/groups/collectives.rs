@@ -1,3 +1,5 @@
+//! Reductions, scans and exchanges between the lanes of a group.
+
 use sortie::prelude::*;
 
 use super::each_lane;

@@ -1,3 +1,5 @@
+//! Where a lane finds itself, and the memory that it shares.
+
 use sortie::prelude::*;
 
 use super::each_lane;

@@ -1,3 +1,5 @@
+//! What a kernel may capture.
+
 use std::sync::Arc;
 
 use sortie::Result;

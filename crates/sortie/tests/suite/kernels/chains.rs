@@ -1,3 +1,5 @@
+//! The sources, adaptors and ends of chains.
+
 use sortie::prelude::*;
 use sortie::{Error, Result};
 

@@ -1,3 +1,5 @@
+//! Panics in kernels, and the buffers that they spoil.
+
 use sortie::prelude::*;
 use sortie::{Fault, Result};
 

@@ -1,3 +1,5 @@
+//! Items that reach `host(..)`.
+
 use std::collections::HashMap;
 use std::sync::atomic::AtomicUsize;
 
