@@ -59,6 +59,9 @@ pub use kernel::{Code, Kernel, host};
 pub use sortie_front::{AtomicF32, AtomicF64, Data};
 pub use sortie_ir as ir;
 pub use sortie_macros::{device, kernel};
+/// The version of wgpu that [`Device::from_wgpu`] takes.
+#[cfg(feature = "wgpu")]
+pub use wgpu;
 
 /// What the macros' output is made of.
 #[doc(hidden)]

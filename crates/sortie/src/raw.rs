@@ -30,11 +30,20 @@ pub enum Queue {
         /// The `cl_command_queue`.
         queue: *mut c_void,
     },
+    /// A wgpu device, to which Sortie has submitted all its earlier work.
+    #[cfg(feature = "wgpu")]
+    Wgpu {
+        /// The device.
+        device: &'static wgpu::Device,
+        /// Its queue.
+        queue: &'static wgpu::Queue,
+    },
 }
 
 impl Region<'_> {
-    /// Its whole buffer as the driver knows it: an address on the host, a `CUdeviceptr` or a
-    /// `cl_mem`. The region starts [`offset`](Self::offset) bytes into that.
+    /// Its whole buffer as the driver knows it: an address on the host, a `CUdeviceptr`, a
+    /// `cl_mem` or the address of a `wgpu::Buffer`. The region starts [`offset`](Self::offset)
+    /// bytes into that.
     pub fn raw(&self) -> usize {
         self.place().base
     }

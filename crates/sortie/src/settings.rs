@@ -12,6 +12,8 @@ pub(crate) struct Settings {
     pub cache: Option<PathBuf>,
     pub check_cuda: bool,
     pub memory: Option<usize>,
+    #[cfg(feature = "wgpu")]
+    pub webgpu_limits: bool,
 }
 
 pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
@@ -29,6 +31,13 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
             eprintln!("sortie: SORTIE_MEMORY is ignored: `{bytes}` is not a number of bytes");
         }
         parsed
+    }),
+    #[cfg(feature = "wgpu")]
+    webgpu_limits: path("SORTIE_WGPU_LIMITS").is_some_and(|limits| {
+        if !["webgpu", "adapter"].map(PathBuf::from).contains(&limits) {
+            eprintln!("sortie: SORTIE_WGPU_LIMITS is ignored: it is `webgpu` or `adapter`");
+        }
+        limits.as_os_str() == "webgpu"
     }),
 });
 

@@ -41,7 +41,7 @@ pub(crate) fn closed() -> Box<dyn Stream> {
     Box::new(Host { compiles: false })
 }
 
-fn memory() -> u64 {
+pub(super) fn memory() -> u64 {
     #[cfg(unix)]
     {
         // SAFETY: `sysconf` only reads.

@@ -8,6 +8,8 @@ mod opencl;
 mod staging;
 pub(crate) mod threads;
 mod uncached;
+#[cfg(feature = "wgpu")]
+pub(crate) mod wgpu;
 
 use std::any::Any;
 use std::ffi::CString;
@@ -22,9 +24,36 @@ use crate::{Error, Info, Result, raw};
 /// Looks for a family's devices, or says why there are none.
 pub(crate) type Discover = fn() -> Result<Vec<Found>, String>;
 
+/// The devices that one driver gives.
+pub(crate) struct Family {
+    pub name: &'static str,
+    pub discover: Discover,
+    /// Whether a program asks for it by a cargo feature, and so prefers its GPUs to `cpu` even if
+    /// they have caveats.
+    pub invited: bool,
+}
+
 /// The families that need a driver, in order of preference.
-pub(crate) const FAMILIES: [(&str, Discover); 2] =
-    [("cuda", cuda::discover), ("opencl", opencl::discover)];
+pub(crate) const FAMILIES: [Family; 3] = [
+    Family {
+        name: "cuda",
+        discover: cuda::discover,
+        invited: false,
+    },
+    Family {
+        name: "opencl",
+        discover: opencl::discover,
+        invited: false,
+    },
+    Family {
+        name: "wgpu",
+        #[cfg(feature = "wgpu")]
+        discover: wgpu::discover,
+        #[cfg(not(feature = "wgpu"))]
+        discover: || Err("this program was built without Sortie's cargo feature `wgpu`".into()),
+        invited: true,
+    },
+];
 
 pub(crate) use cpu::{closed, found as host};
 pub(crate) use cuda::{check_source as check_cuda, signatures_without_device};
@@ -184,6 +213,8 @@ pub(crate) trait Backend: Send + Sync {
     fn check_adopted(&self, _base: usize, _bytes: usize) -> Result<()> {
         lacks("raw handles")
     }
+    /// Forgets adopted memory, on which all work has ended.
+    fn disown(&self, _base: usize) {}
 }
 
 /// The alignment of every allocation.

@@ -8,7 +8,7 @@ use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 use sortie_ir::Target;
 
-use super::{Absent, Info};
+use super::{Absent, Info, Kind};
 use crate::backend::{self, Backend, Connect, FAMILIES, Found, Stream};
 use crate::pool::Pool;
 use crate::{Error, Result};
@@ -29,6 +29,8 @@ pub(crate) struct Card {
     pub streams: Mutex<Vec<Box<dyn Stream>>>,
     /// Free blocks of host memory that its kernels can write.
     pub visible: Mutex<Vec<usize>>,
+    /// See [`backend::Family::invited`].
+    invited: bool,
     connect: Connect,
     backend: OnceLock<Box<dyn Backend>>,
     kept: RwLock<FxHashMap<Key, &'static Kept>>,
@@ -42,7 +44,12 @@ static COMPILER: LazyLock<Card> = LazyLock::new(|| Card::host("cpu:jit", false))
 fn family(index: usize) -> Result<&'static [Card], &'static String> {
     static FOUND: [OnceLock<Result<Vec<Card>, String>>; FAMILIES.len()] =
         [const { OnceLock::new() }; FAMILIES.len()];
-    let discover = || Ok(FAMILIES[index].1()?.into_iter().map(Card::new).collect());
+    let family = &FAMILIES[index];
+    let card = |found| Card {
+        invited: family.invited,
+        ..Card::new(found)
+    };
+    let discover = || Ok((family.discover)()?.into_iter().map(card).collect());
     FOUND[index].get_or_init(discover).as_deref()
 }
 
@@ -56,6 +63,7 @@ impl Card {
             on_host: false,
             streams: Mutex::default(),
             visible: Mutex::default(),
+            invited: false,
             connect: found.connect,
             backend: OnceLock::new(),
             kept: RwLock::default(),
@@ -76,34 +84,36 @@ impl Card {
     }
 
     pub fn absent() -> impl Iterator<Item = Absent> {
-        FAMILIES
-            .iter()
-            .enumerate()
-            .filter_map(|(index, &(name, _))| {
-                let reason = family(index).err()?.clone();
-                Some(Absent {
-                    family: name,
-                    reason,
-                })
+        FAMILIES.iter().enumerate().filter_map(|(index, each)| {
+            Some(Absent {
+                family: each.name,
+                reason: family(index).err()?.clone(),
             })
+        })
     }
 
     /// Higher is better. Among equals the first listed wins, which puts `cpu` before a driver for
     /// the same cores, and a card's own driver before its OpenCL.
-    pub fn rank(&self) -> impl Ord + use<> {
-        (self.info.caveats.is_empty(), self.info.kind)
+    fn rank(&self) -> impl Ord + use<> {
+        let (exact, gpu) = (self.info.caveats.is_empty(), self.info.kind != Kind::Cpu);
+        (gpu && (exact || self.invited), exact, self.info.kind)
     }
 
-    /// Every device, the best first.
-    pub fn ranked() -> Vec<&'static Self> {
-        let mut cards = Vec::from_iter(Self::all());
-        cards.sort_by_key(|card| Reverse(card.rank()));
-        cards
+    /// Every device, the best first. A driver is loaded only once no device of an earlier one is
+    /// left that nothing could outrank.
+    pub fn ranked() -> impl Iterator<Item = &'static Self> {
+        let unbeaten = |it: &&Self| it.info.caveats.is_empty() && it.info.kind == Kind::Discrete;
+        let others = std::iter::once_with(move || {
+            let mut cards = Vec::from_iter(Self::all().filter(|card| !unbeaten(card)));
+            cards.sort_by_key(|card| Reverse(card.rank()));
+            cards
+        });
+        Self::all().filter(unbeaten).chain(others.flatten())
     }
 
     pub fn named(name: &str) -> Result<&'static Self> {
         let prefix = name.split_once(':').map_or(name, |(prefix, _)| prefix);
-        let index = FAMILIES.iter().position(|(family, _)| *family == prefix);
+        let index = FAMILIES.iter().position(|family| family.name == prefix);
         let found = match (name, index.map(family)) {
             ("cpu", _) => Ok(Some(&*CPU)),
             ("cpu:ir", _) => Ok(Some(&*INTERPRETER)),

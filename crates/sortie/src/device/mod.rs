@@ -1,6 +1,8 @@
 //! Devices: finding them, and the handle through which work reaches one.
 
 mod card;
+#[cfg(feature = "wgpu")]
+mod graphics;
 mod info;
 mod wait;
 
@@ -51,11 +53,11 @@ impl Device {
         if let Some(name) = settings::path("SORTIE_DEVICE") {
             return Self::open(&name.to_string_lossy());
         }
-        let opened = Card::ranked().into_iter().find_map(Self::try_new);
+        let opened = Card::ranked().find_map(Self::try_new);
         opened.map_or_else(|| Self::open("cpu"), Ok)
     }
 
-    /// Opens `cpu`, `cuda:N` or `opencl:N`. A bare family means its best device.
+    /// Opens `cpu`, `cuda:N`, `opencl:N` or `wgpu:N`. A bare family means its best device.
     ///
     /// `cpu:ir` is for tests: it interprets the IR that a GPU would be given. With the feature
     /// `jit`, `cpu:jit` compiles that IR to machine code.

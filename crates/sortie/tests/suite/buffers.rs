@@ -74,6 +74,40 @@ fn slices_copy_and_split() {
 }
 
 #[test]
+fn bytes_move_between_any_offsets() {
+    on_each_device(|device| {
+        let mut rng = fastrand::Rng::with_seed(9);
+        for (len, rounds) in [(40, 300), (300_000, 20)] {
+            let mut model = [0, 1].map(|_| Vec::from_iter((0..len).map(|_| rng.u8(..))));
+            let (mut ours, other) = (device.upload(&model[0])?, device.upload(&model[1])?);
+            let ([model, source], half) = (&mut model, len / 2);
+            for round in 0..rounds {
+                let bytes = rng.usize(..=half);
+                let [to, from] = [0, 1].map(|_| rng.usize(..=half - bytes));
+                let (to, from) = (to..to + bytes, from..from + bytes);
+                let (mut low, high) = ours.split_at_mut(half);
+                match round % 3 {
+                    0 => low
+                        .slice_mut(to.clone())
+                        .copy_from(high.slice(from.clone())),
+                    1 => ours
+                        .slice_mut(to.clone())
+                        .copy_from(other.slice(from.clone())),
+                    _ => (low.slice_mut(to.clone())).copy_from_slice(&source[from.clone()]),
+                }?;
+                match round % 3 {
+                    0 => model.copy_within(half + from.start..half + from.end, to.start),
+                    _ => model[to].copy_from_slice(&source[from.clone()]),
+                }
+                assert!(ours.slice(from.clone()).to_vec()? == model[from], "{round}");
+                assert!(ours.to_vec()? == *model, "{round}");
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn bad_ranges_and_lengths_are_errors() {
     on_each_device(|device| {
         let mut xs = device.upload(&[1, 2, 3_i32])?;

@@ -24,6 +24,11 @@ unsafe fn fill(queue: raw::Queue, memory: usize, len: usize, word: u32) {
                 let event = fill(queue, memory as _, word.cast(), 4, 0, 4 * len, 0, null());
                 cl3::event::release_event(event.unwrap()).unwrap();
             }
+            #[cfg(feature = "wgpu")]
+            raw::Queue::Wgpu { queue, .. } => {
+                let buffer = &*(memory as *const sortie::wgpu::Buffer);
+                queue.write_buffer(buffer, 0, &word.to_le_bytes().repeat(len));
+            }
             _ => std::slice::from_raw_parts_mut(memory as *mut u32, len).fill(word),
         }
     }

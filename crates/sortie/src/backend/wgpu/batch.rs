@@ -1,0 +1,213 @@
+//! Gathers the commands of all of a device's streams, and submits many as one.
+//!
+//! A submit costs as much as dozens of launches. So commands wait here until the host needs their
+//! results, there are many of them, or a thread that watches the batch finds it left behind.
+
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::MutexGuard;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use wgpu::{BindGroup, CommandEncoder, ComputePass};
+
+use super::pipeline::Pipeline;
+use super::{NEEDED, Wgpu, base, buffer};
+use crate::Result;
+
+/// The size of the parcel, and the most that one piece of work may put in it.
+pub(super) const PARCEL: usize = 1 << 20;
+pub(super) const MAX_PACKED: usize = PARCEL / 2;
+/// The largest scratch buffer that is kept for later.
+const MAX_SCRATCH: u64 = 16 << 20;
+/// With this many commands, the device starts while the host gathers more.
+const MAX_COMMANDS: u32 = 128;
+const MAX_BIND_GROUPS: usize = 4096;
+/// How often the watcher looks at the batch, and after how many idle looks it sleeps.
+const TICK: Duration = Duration::from_millis(1);
+const PATIENCE: u32 = 200;
+
+/// The number of a submit, which grows with each.
+pub(super) type Submission = u64;
+
+/// A pipeline's number, and the bases of its buffers.
+type Bound = SmallVec<[usize; 12]>;
+
+#[derive(Default)]
+pub(super) struct Batch {
+    // The pass comes first, since it must be dropped before its encoder.
+    pass: Option<ComputePass<'static>>,
+    encoder: Option<CommandEncoder>,
+    /// What the pass has set.
+    bound: Bound,
+    commands: u32,
+    /// What the parcel will hold when these commands run.
+    contents: Vec<u8>,
+    scratch: Option<Box<wgpu::Buffer>>,
+    bind_groups: FxHashMap<Bound, BindGroup>,
+    last: Submission,
+    /// The watcher, while it sleeps.
+    sleeper: Option<thread::Thread>,
+}
+
+impl Wgpu {
+    /// The batch, with room for one piece of work that puts up to `bytes` in the parcel.
+    #[inline]
+    pub(super) fn begin(&self, bytes: usize) -> Result<MutexGuard<'_, Batch>> {
+        let mut batch = self.batch.lock();
+        if batch.commands >= MAX_COMMANDS || batch.contents.len() + bytes > MAX_PACKED {
+            batch.submit(self)?;
+        }
+        batch.commands += 1;
+        if let Some(watcher) = batch.sleeper.take() {
+            watcher.unpark();
+        }
+        Ok(batch)
+    }
+}
+
+impl Batch {
+    /// The encoder, outside any pass.
+    pub fn encoder(&mut self, gpu: &Wgpu) -> &mut CommandEncoder {
+        self.pass = None;
+        let create = || gpu.device.create_command_encoder(&Default::default());
+        self.encoder.get_or_insert_with(create)
+    }
+
+    /// Puts bytes in the parcel, and gives their offset.
+    pub unsafe fn pack(&mut self, from: *const u8, bytes: usize, align: usize) -> usize {
+        let start = self.contents.len().next_multiple_of(align);
+        self.contents.resize((start + bytes).next_multiple_of(4), 0);
+        let to = self.contents[start..].as_mut_ptr();
+        // SAFETY: there is room, and the caller vouches for `from`.
+        unsafe { to.copy_from_nonoverlapping(from, bytes) };
+        start
+    }
+
+    /// Records a dispatch. `bases` must be those of live buffers.
+    pub unsafe fn dispatch(
+        &mut self,
+        gpu: &Wgpu,
+        pipeline: &Pipeline,
+        bases: impl Iterator<Item = usize>,
+        block: &[u8],
+        groups: [u32; 2],
+    ) -> Result<()> {
+        let align = gpu.limits.min_uniform_buffer_offset_alignment;
+        let align = align.max(gpu.limits.min_storage_buffer_offset_alignment) as usize;
+        // SAFETY: they are the bytes of a slice.
+        let pack = |window| {
+            (window, unsafe {
+                self.pack(block.as_ptr(), block.len(), align)
+            })
+        };
+        let window = pipeline.window.as_ref().map(pack);
+        if self.pass.is_none() {
+            let pass = self.encoder(gpu).begin_compute_pass(&Default::default());
+            self.pass = Some(pass.forget_lifetime());
+            self.bound.clear();
+        }
+        let bound = Bound::from_iter([pipeline.number].into_iter().chain(bases));
+        let rebinds = bound != self.bound;
+        if rebinds && !self.bind_groups.contains_key(&bound) {
+            // SAFETY: the caller vouches for the bases.
+            unsafe { self.add_bind_group(gpu, pipeline, &bound)? };
+        }
+        let pass = self.pass.as_mut().expect("it has been begun");
+        if self.bound.first() != Some(&pipeline.number) {
+            pass.set_pipeline(&pipeline.compiled);
+        }
+        if rebinds {
+            pass.set_bind_group(0, &self.bind_groups[&bound], &[]);
+            self.bound = bound;
+        }
+        match window {
+            Some((window, offset)) => pass.set_bind_group(1, window, &[offset as u32]),
+            None => pass.set_immediates(0, block),
+        }
+        pass.dispatch_workgroups(groups[0], groups[1], 1);
+        Ok(())
+    }
+
+    #[cold]
+    unsafe fn add_bind_group(&mut self, gpu: &Wgpu, of: &Pipeline, bound: &Bound) -> Result<()> {
+        // SAFETY: the caller vouches for the bases.
+        let whole = |&base| unsafe { buffer(base) }.as_entire_buffer_binding();
+        let group = gpu.bind_group(&of.layout, bound[1..].iter().map(whole))?;
+        if self.bind_groups.len() >= MAX_BIND_GROUPS {
+            self.bind_groups.clear();
+        }
+        self.bind_groups.insert(bound.clone(), group);
+        Ok(())
+    }
+
+    /// Drops the bind groups that would keep a buffer alive, or stand for the next at its base.
+    pub fn forget(&mut self, base: usize) {
+        self.bind_groups.retain(|key, _| !key[1..].contains(&base));
+        self.bound.clear();
+    }
+
+    /// The base of a buffer of at least this size, for commands that follow each other.
+    pub fn scratch(&mut self, gpu: &Wgpu, bytes: usize) -> Result<usize> {
+        if let Some(small) = self.scratch.take_if(|it| it.size() < bytes as u64) {
+            self.forget(base(&small));
+        }
+        Ok(base(match &mut self.scratch {
+            Some(scratch) => scratch,
+            none => none.insert(Box::new(gpu.own_buffer(bytes, NEEDED)?)),
+        }))
+    }
+
+    /// Lets a large scratch buffer go when the commands that use it have run.
+    pub fn trim_scratch(&mut self) {
+        if let Some(large) = self.scratch.take_if(|it| it.size() > MAX_SCRATCH) {
+            self.forget(base(&large));
+        }
+    }
+
+    /// Submits what has been gathered, and gives the number of the last submit.
+    pub fn submit(&mut self, gpu: &Wgpu) -> Result<Submission> {
+        gpu.check()?;
+        self.commands = 0;
+        let Some(encoder) = self.encoder.take() else {
+            return Ok(self.last);
+        };
+        let submitted = gpu.attempt("submit", || {
+            self.pass = None;
+            if !self.contents.is_empty() {
+                gpu.queue.write_buffer(&gpu.parcel, 0, &self.contents);
+            }
+            let commands = encoder.finish().as_core()?;
+            gpu.queue.as_core()?.submit(&[commands])
+        });
+        self.contents.clear();
+        // The work of any stream may be lost with it, so none may go on.
+        let submitted = submitted.and_then(|last| last.ok_or_else(super::lost));
+        self.last = submitted.map_err(|error| gpu.fail(error))?;
+        Ok(self.last)
+    }
+}
+
+/// Submits the commands that have waited for a tick, so that work starts even if nothing asks.
+pub(super) fn watch(gpu: &'static Wgpu) -> ! {
+    let (mut waiting_after, mut idle) = (None, 0);
+    loop {
+        thread::sleep(TICK);
+        let Some(mut batch) = gpu.batch.try_lock() else {
+            continue;
+        };
+        if waiting_after == Some(batch.last) {
+            // The error is kept for the next wait.
+            let _ = batch.submit(gpu);
+        }
+        let waiting = batch.encoder.is_some() && gpu.check().is_ok();
+        waiting_after = waiting.then_some(batch.last);
+        idle = if waiting { 0 } else { idle + 1 };
+        if idle > PATIENCE {
+            batch.sleeper = Some(thread::current());
+            drop(batch);
+            thread::park();
+            idle = 0;
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Copies and clears on the device. wgpu takes only whole words and two different buffers, so a
+//! shader does the rest.
+
+use sortie_ir::wgsl::Block;
+
+use super::batch::Batch;
+use super::pipeline::{Pipeline, Shader};
+use super::{Wgpu, base, buffer};
+use crate::Result;
+use crate::backend::Place;
+
+/// The shader's lanes in a group, and its groups in a row.
+const LANES: usize = 256;
+const ROW: usize = 1 << 12;
+
+impl Wgpu {
+    /// wgpu lets a dispatch have a buffer twice only if both bindings are writable.
+    fn byte_mover(&self, within: bool) -> Result<&Pipeline> {
+        let kept = &self.byte_movers[usize::from(within)];
+        if let Some(pipeline) = kept.get() {
+            return Ok(pipeline);
+        }
+        let access = if within { "read_write>" } else { "read>" };
+        let pipeline = self.pipeline(&Shader {
+            name: "bytes",
+            source: &include_str!("bytes.wgsl").replace("read>", access),
+            writable: &[true, within],
+            block: Block::Uniform,
+            block_bytes: 32,
+        })?;
+        Ok(kept.get_or_init(|| pipeline))
+    }
+}
+
+impl Batch {
+    /// Copies between valid ranges that do not overlap, or clears one if there is no source.
+    pub unsafe fn copy(
+        &mut self,
+        gpu: &Wgpu,
+        to: Place,
+        from: Option<Place>,
+        bytes: usize,
+    ) -> Result<()> {
+        let source = from.unwrap_or(Place::start(base(&gpu.parcel)));
+        // SAFETY: the caller vouches for the places.
+        let (target, origin) = unsafe { (buffer(to.base), buffer(source.base)) };
+        if (to.offset | source.offset | bytes).is_multiple_of(4) {
+            let (start, size) = (to.offset as u64, Some(bytes as u64));
+            if from.is_none() {
+                self.encoder(gpu).clear_buffer(target, start, size);
+                return Ok(());
+            }
+            if origin != target {
+                let (encoder, from) = (self.encoder(gpu), source.offset as u64);
+                encoder.copy_buffer_to_buffer(origin, from, target, start, size);
+                return Ok(());
+            }
+        }
+        let skip = to.offset % 4;
+        let (words, lead) = ((skip + bytes).div_ceil(4), source.offset.wrapping_sub(skip));
+        let spare = 4 * words - skip - bytes;
+        let keep = if from.is_some() { usize::MAX } else { 0 };
+        let source_word = (lead.cast_signed() >> 2).cast_unsigned();
+        let first = to.offset / 4;
+        let span = [first, skip, words, spare, source_word, lead % 4, keep, 0];
+        let span = span.map(|field| (field as u32).to_le_bytes());
+        let groups = words.div_ceil(LANES);
+        let groups = [groups.min(ROW), groups.div_ceil(ROW)].map(|count| count as u32);
+        let mover = gpu.byte_mover(origin == target)?;
+        let bases = [to.base, source.base].into_iter();
+        // SAFETY: the caller vouches for the places.
+        unsafe { self.dispatch(gpu, mover, bases, span.as_flattened(), groups) }
+    }
+}
