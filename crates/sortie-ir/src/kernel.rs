@@ -47,6 +47,11 @@ handles! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site(pub u32);
 
+impl Site {
+    /// The fault of a kernel whose driver has ended a loop early. No builder may use it.
+    pub const LOOP_CUT: Self = Self(u32::MAX);
+}
+
 /// Statements that run in order.
 pub type Body = Vec<Stmt>;
 

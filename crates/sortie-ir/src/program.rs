@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::interpret::Code;
 use crate::optimise::Precondition;
-use crate::{Function, Kernel, emit, passes, wgsl};
+use crate::{Function, Kernel, MemoryId, emit, passes, wgsl};
 
 /// The most shared memory that CUDA C can declare with a fixed size.
 const STATIC_SHARED_BYTES: u32 = 48 << 10;
@@ -115,6 +115,7 @@ pub struct Program {
     /// The constant tables that WGSL reads from a buffer.
     pub(crate) bound_tables: Vec<u8>,
     pub(crate) offsets_at: usize,
+    pub(crate) status: MemoryId,
     spread: passes::Spread,
     header_bytes: usize,
     block_bytes: usize,
@@ -178,8 +179,9 @@ impl Program {
             header_bytes: launch.header_bytes as usize,
             block_bytes: launch.block_bytes as usize,
             tables: launch.tables,
-            bound_tables: Vec::new(),
+            bound_tables: launch.bound_tables,
             offsets_at: launch.offsets_at,
+            status: launch.status,
             precondition,
             starts_early: false,
             dialect: target.dialect,

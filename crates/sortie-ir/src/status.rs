@@ -15,6 +15,11 @@
 //! Each word of a record is the complement of `item << 16 | payload`, and is only ever raised by
 //! an atomic maximum, so the lowest item wins every word without a lock. The first word is a
 //! claim: only a lane that lowers its item goes on to write its message, 16 bits to a word.
+//!
+//! A device without 64-bit atomics has no room for the item in each word. There the first word is
+//! a mark, and the second holds a claim and a count of tickets. A lane that raises the claim draws a
+//! ticket, and goes on if the claim is still its own: so the lowest item has the highest ticket of
+//! those that go on. It writes its item and its message, each half word as `ticket << 8 | byte`.
 
 use crate::Site;
 
@@ -35,6 +40,8 @@ pub(crate) const PIECES: u32 = 64 / PAYLOAD_BITS;
 pub(crate) const CLAIM: u64 = 1;
 /// The first word of a skipped launch's record.
 pub(crate) const SKIPPED: u64 = u64::MAX;
+/// The first word of a record that was written with tickets.
+pub(crate) const TICKETED: u64 = 2;
 /// The most operands of a message.
 pub(crate) const MAX_OPERANDS: usize = 31;
 
@@ -56,6 +63,12 @@ fn read_message(words: &mut impl Iterator<Item = u64>) -> Option<(Site, Vec<u128
         Some(u128::from(high) << 64 | u128::from(low))
     });
     Some((Site(head as u32), operands.collect::<Option<_>>()?))
+}
+
+/// The words that the payloads of a record's words make up.
+fn joined(pieces: &[u64], payload: fn(u64) -> u64) -> impl Iterator<Item = u64> {
+    let join = move |word, &piece: &u64| word << PAYLOAD_BITS | payload(piece);
+    (pieces.chunks_exact(PIECES as usize)).map(move |pieces| pieces.iter().rfold(0, join))
 }
 
 /// What a failed launch left in its record.
@@ -81,19 +94,24 @@ impl Record {
         match *words.split_first()?.0 {
             0 => None,
             SKIPPED => Some(Self::Skipped),
+            TICKETED => {
+                let mut words = joined(&words[2..], |piece| piece & 0xff | piece >> 24 & 0xff00);
+                Self::fault(words.next()?, words)
+            }
             claim => {
-                let mut message = words[1..].chunks_exact(PIECES as usize).map(|pieces| {
-                    let join = |word, piece: &u64| word << PAYLOAD_BITS | u64::from(!piece as u16);
-                    pieces.iter().rfold(0, join)
-                });
-                let (site, operands) = read_message(&mut message)?;
-                Some(Self::Fault {
-                    item: !claim >> PAYLOAD_BITS,
-                    site,
-                    operands,
-                })
+                let message = joined(&words[1..], |piece| !piece & 0xffff);
+                Self::fault(!claim >> PAYLOAD_BITS, message)
             }
         }
+    }
+
+    fn fault(item: u64, mut message: impl Iterator<Item = u64>) -> Option<Self> {
+        let (site, operands) = read_message(&mut message)?;
+        Some(Self::Fault {
+            item,
+            site,
+            operands,
+        })
     }
 }
 

@@ -86,7 +86,16 @@ impl Compiled {
     }
 
     pub(crate) fn fault(&self, site: Site, operands: &[u128], item: u64) -> Fault {
-        let fault = self.0.sites.fault(site, operands, item);
+        let fault = match site {
+            Site::LOOP_CUT => Fault {
+                message: "the driver cut a long loop short: use a newer one".into(),
+                file: self.0.program.kernel.name.clone().into(),
+                line: 0,
+                column: 0,
+                item,
+            },
+            _ => self.0.sites.fault(site, operands, item),
+        };
         match self.1 {
             Some(origin) => origin.adopt(fault),
             None => fault,

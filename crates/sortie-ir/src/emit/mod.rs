@@ -5,7 +5,7 @@
 
 mod collective;
 mod expression;
-mod scopes;
+pub(crate) mod scopes;
 mod statement;
 mod storage;
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::{Op, Stmt, Variable};
 
 /// For each body of a function, numbered in the order that they start, the variables it declares.
-pub(super) fn declarations(function: &[Stmt]) -> Vec<Vec<Variable>> {
+pub(crate) fn declarations(function: &[Stmt]) -> Vec<Vec<Variable>> {
     let mut finder = Finder::default();
     finder.body(function, 0, false);
     let mut declarations = vec![Vec::new(); finder.bodies.len()];

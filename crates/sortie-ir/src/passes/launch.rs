@@ -28,6 +28,8 @@ pub(crate) struct Launch {
     pub block_bytes: u32,
     /// The tables that end the header, since the source has no room for them.
     pub tables: Vec<u8>,
+    /// The tables that are a buffer of their own, after the status buffer.
+    pub bound_tables: Vec<u8>,
     /// The type that numbers items, lanes and groups.
     pub index: Type,
 }
@@ -43,9 +45,15 @@ impl Launch {
             _ => 0,
         };
         let fields = (offsets_at + 4 * offsets).next_multiple_of(16);
-        let (tables, starts) = match target.dialect {
-            Dialect::OpenCl | Dialect::OpenClPtx => overflowing_tables(kernel),
-            _ => Default::default(),
+        let (mut tables, starts) = match target.dialect {
+            Dialect::OpenCl | Dialect::OpenClPtx => overflowing_tables(kernel, CONSTANT_BYTES),
+            // WGSL would copy a table for each lane.
+            Dialect::Wgsl(_) => overflowing_tables(kernel, 0),
+            Dialect::Cuda | Dialect::Interpreter => Default::default(),
+        };
+        let bound_tables = match target.dialect {
+            Dialect::Wgsl(_) => std::mem::take(&mut tables),
+            _ => Vec::new(),
         };
         let header_bytes = (fields + tables.len()) as u32;
         let is_arguments = |memory: &Memory| matches!(memory, Memory::Arguments { .. });
@@ -59,31 +67,36 @@ impl Launch {
             block_bytes += bytes.next_multiple_of(16);
             *bytes = block_bytes;
         }
-        kernel.memories.push(Memory::Buffer {
-            writable: true,
-            align: 8,
-        });
-        let block = MemoryId(block as u32);
+        let mut add_buffer = |writable, align| {
+            kernel.memories.push(Memory::Buffer { writable, align });
+            MemoryId(kernel.memories.len() as u32 - 1)
+        };
+        let (status, block) = (add_buffer(true, 8), MemoryId(block as u32));
+        let (home, first) = match bound_tables.is_empty() {
+            true => (block, fields),
+            false => (add_buffer(false, 16), 0),
+        };
         Builder::rewrite(kernel, |builder, mut stmt| {
             if let Stmt::Let(_, Op::Load(ty, memory, index)) = &mut stmt {
                 if *memory == block {
                     *index = builder.with(Binary::Add, *index, header_bytes.into());
                 } else if let Some(start) = starts.get(memory) {
                     let offset = builder.with(Binary::Mul, *index, ty.bytes().into());
-                    *index = builder.with(Binary::Add, offset, (fields + start) as u64);
-                    *memory = block;
+                    *index = builder.with(Binary::Add, offset, (first + start) as u64);
+                    *memory = home;
                 }
             }
             builder.push(stmt);
         });
         Self {
-            status: MemoryId(kernel.memories.len() as u32 - 1),
+            status,
             block,
             buffers,
             offsets_at,
             header_bytes,
             block_bytes,
             tables,
+            bound_tables,
             index: if kernel.narrow { Type::U32 } else { Type::U64 },
         }
     }
@@ -162,15 +175,15 @@ impl Launch {
     }
 }
 
-/// The bytes of the tables that do not fit in constant memory, and where each starts in them.
-fn overflowing_tables(kernel: &Kernel) -> (Vec<u8>, FxHashMap<MemoryId, usize>) {
-    let (mut bytes, mut starts, mut room) = (Vec::new(), FxHashMap::default(), CONSTANT_BYTES);
+/// The bytes of the tables that do not fit in this much room, and where each starts in them.
+fn overflowing_tables(kernel: &Kernel, mut room: usize) -> (Vec<u8>, FxHashMap<MemoryId, usize>) {
+    let (mut bytes, mut starts) = (Vec::new(), FxHashMap::default());
     for memory in Footprints::new(kernel).of(&kernel.body).touched {
         let Memory::Constant { ty, elements } = kernel.memory(memory) else {
             continue;
         };
         let size = ty.bytes() as usize;
-        if let Some(left) = room.checked_sub(size * elements.len()) {
+        if let Some(left) = room.checked_sub(size * elements.len().max(1)) {
             room = left;
             continue;
         }
@@ -178,7 +191,7 @@ fn overflowing_tables(kernel: &Kernel) -> (Vec<u8>, FxHashMap<MemoryId, usize>) 
         for element in elements {
             bytes.extend(&element.to_le_bytes()[..size]);
         }
-        bytes.resize(bytes.len().next_multiple_of(16), 0);
+        bytes.resize(bytes.len().max(1).next_multiple_of(16), 0);
     }
     (bytes, starts)
 }

@@ -1,7 +1,7 @@
 //! Refuses a kernel that asks for more than its device has.
 
 use crate::footprint::{Footprints, Scope, contains};
-use crate::{Builtin, Error, Kernel, Memory, MemoryId, Op, Shape, Stmt, Target, Type};
+use crate::{Builtin, Dialect, Error, Kernel, Memory, MemoryId, Op, Shape, Stmt, Target, Type};
 
 /// Checks that a kernel's statements suit its shape, and its groups the device.
 pub(super) fn check_shape(kernel: &Kernel, target: &Target) -> Result<(), Error> {
@@ -63,9 +63,11 @@ pub(super) fn check_resources(kernel: &Kernel, target: &Target) -> Result<(), Er
         _ => false,
     };
     if !target.atomics64 && contains(kernel, has_atomic64) {
-        return Err(Error::Lacks(
-            "64-bit atomics, which faults and prints need too".into(),
-        ));
+        return Err(Error::Lacks("64-bit atomics".into()));
+    }
+    let is_fence = |stmt: &Stmt| *stmt == Stmt::Fence;
+    if matches!(target.dialect, Dialect::Wgsl(_)) && contains(kernel, is_fence) {
+        return Err(Error::Lacks("fences".into()));
     }
     let (_, bytes) = shared_layout(kernel);
     if bytes > target.shared_bytes.into() {

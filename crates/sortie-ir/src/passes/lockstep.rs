@@ -11,7 +11,7 @@ use super::compose::Compose;
 use crate::footprint::{Footprints, Scope, contains};
 use crate::visit::{walk, walk_mut};
 use crate::{
-    Binary, Body, Builder, Builtin, Kernel, Label, Memory, MemoryId, Op, Stmt, Type, Value,
+    Binary, Body, Builder, Builtin, Kernel, Label, Memory, MemoryId, Op, Stmt, Target, Type, Value,
     Variable,
 };
 
@@ -37,9 +37,12 @@ impl Bound {
     }
 }
 
-/// Leaves no subgroup operation or [`Builtin::Deserted`]. A kernel without them is left alone.
-pub(super) fn emulate(kernel: &mut Kernel, lanes: u32, subgroup: u32, has_roll_calls: bool) {
-    if !has_roll_calls && !contains(kernel, |stmt| Scope::of(stmt) == Some(Scope::Subgroup)) {
+/// Leaves no [`Builtin::Deserted`], and no subgroup operation that the device lacks. A kernel that
+/// has neither those nor roll calls is left alone.
+pub(super) fn emulate(kernel: &mut Kernel, lanes: u32, target: &Target, has_roll_calls: bool) {
+    let (native, subgroup) = (target.subgroup.is_some(), target.subgroup_lanes(lanes));
+    let is_lacking = |stmt: &Stmt| !native && Scope::of(stmt) == Some(Scope::Subgroup);
+    if !has_roll_calls && !contains(kernel, is_lacking) {
         return;
     }
     let mut uses = vec![0; kernel.values.len()];
@@ -65,6 +68,7 @@ pub(super) fn emulate(kernel: &mut Kernel, lanes: u32, subgroup: u32, has_roll_c
                 slots: builder.memory(Memory::Shared { bytes: 2 * half }),
                 half,
                 subgroup,
+                native,
             });
         }
         let Some(lockstep) = &mut lockstep else {
@@ -98,6 +102,8 @@ struct Lockstep {
     /// The bytes in half of `slots`.
     half: u32,
     subgroup: u32,
+    /// Whether the device has subgroups of its own.
+    native: bool,
 }
 
 impl Lockstep {
@@ -217,6 +223,7 @@ impl Lockstep {
         match stmt {
             Stmt::Let(value, op) => {
                 let known = match op.map_operands(|operand| self.fetch(builder, operand)) {
+                    op @ Op::Shuffle(..) if self.native => builder.op(op),
                     Op::Shuffle(own, lane) => self.shuffle(builder, own, lane),
                     Op::Ballot(own) => self.ballot(builder, own),
                     _ => self.any(builder, Bound::Away),
@@ -248,7 +255,7 @@ impl Lockstep {
                 });
                 self.redirect(builder, Bound::After(label), Bound::Here, None);
             }
-            Stmt::SubgroupBarrier => builder.push(Stmt::Barrier),
+            Stmt::SubgroupBarrier if !self.native => builder.push(Stmt::Barrier),
             _ => builder.push(stmt),
         }
     }
@@ -302,6 +309,9 @@ impl Lockstep {
         const GATHER: u64 = 0x0102_0408_1020_4080;
         let here = self.is(builder, Bound::Here);
         let own = builder.binary(Binary::And, own, here);
+        if self.native {
+            return builder.op(Op::Ballot(own));
+        }
         let start = self.publish(builder, own);
         let ty = Type::unsigned_of(self.subgroup.min(8));
         let mut ballot = builder.constant(0_u64);

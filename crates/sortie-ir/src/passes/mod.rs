@@ -3,6 +3,7 @@
 mod address;
 mod batch;
 pub(crate) mod compose;
+mod cut_loops;
 mod faults;
 mod launch;
 mod limits;
@@ -14,6 +15,7 @@ mod spread;
 mod tests;
 mod uniformity;
 mod vectorise;
+mod words;
 
 pub(crate) use faults::compose_messages;
 pub(crate) use limits::shared_layout;
@@ -86,16 +88,26 @@ pub(crate) fn finish(
     let launch = launch::Launch::bind(kernel, target);
     let spread = spread::spread(kernel, twins, &launch, target);
     let subgroup = target.subgroup_lanes(spread.lanes);
+    let wgsl = match target.dialect {
+        Dialect::Wgsl(features) => Some(features),
+        _ => None,
+    };
+    if wgsl.is_some_and(|features| features.cuts_loops) {
+        cut_loops::detect(kernel, &launch);
+    }
     let needs_roll_calls = roll_call::insert(kernel, spread.lanes, subgroup);
-    let reports = faults::make_explicit(kernel, &launch);
-    if target.dialect == Dialect::OpenCl {
-        lockstep::emulate(kernel, spread.lanes, subgroup, needs_roll_calls);
+    let reports = faults::make_explicit(kernel, &launch, target.atomics64);
+    if target.dialect == Dialect::OpenCl || wgsl.is_some() {
+        lockstep::emulate(kernel, spread.lanes, target, needs_roll_calls);
+    }
+    limits::check_resources(kernel, target)?;
+    if let Some(features) = wgsl {
+        words::shorten(kernel, features.int64);
     }
     if target.dialect != Dialect::Interpreter {
         vectorise::vectorise(kernel);
     }
     debug_assert_eq!(kernel.validate(), Ok(()));
-    limits::check_resources(kernel, target)?;
     Ok(Finished {
         launch,
         spread,

@@ -19,6 +19,12 @@
 //!
 //! A dispatch has one dimension. A launch of more groups than the device allows goes in parts.
 
+mod control;
+mod expression;
+mod library;
+mod memory;
+mod printer;
+
 use crate::footprint::Footprints;
 use crate::{Memory, MemoryId, Op, Program, Stmt};
 
@@ -134,7 +140,6 @@ impl Program {
     /// The source of a program that was made for [`Dialect::Wgsl`](crate::Dialect::Wgsl). It checks
     /// its own indices and clears its own shared memory, so the driver need do neither.
     pub fn wgsl(&self, layout: &Layout) -> String {
-        let (lanes, name) = (self.lanes, &self.kernel.name);
-        format!("// {layout:?}\n@compute @workgroup_size({lanes}) fn {name}() {{}}\n")
+        printer::source(self, layout)
     }
 }

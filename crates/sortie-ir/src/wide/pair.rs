@@ -1,4 +1,4 @@
-//! Arithmetic on 128-bit integers that are held as two `U64`s.
+//! Arithmetic on integers that are held as two unsigned halves.
 
 use crate::Binary::{self, *};
 use crate::{Builder, Op, Scalar, Stmt, Type, Unary, Value, eval};
@@ -6,12 +6,26 @@ use crate::{Builder, Op, Scalar, Stmt, Type, Unary, Value, eval};
 /// The low half, then the high one.
 pub(super) type Pair = [Value; 2];
 
-/// Builds operations on pairs.
-pub(super) struct Pairs<'a>(pub &'a mut Builder);
+/// Builds operations on pairs of this type.
+pub(super) struct Pairs<'a>(pub &'a mut Builder, pub Type);
 
 impl Pairs<'_> {
     pub fn constant(&mut self, bits: u128) -> Pair {
-        [bits as u64, (bits >> 64) as u64].map(|half| self.0.constant(half))
+        [bits, bits >> self.1.bits()].map(|half| self.0.constant(Scalar::new(self.1, half)))
+    }
+
+    /// The type of a half, with or without a sign.
+    fn half(&self, signed: bool) -> Type {
+        match (signed, self.1) {
+            (false, half) => half,
+            (true, Type::U32) => Type::I32,
+            (true, _) => Type::I64,
+        }
+    }
+
+    /// Compares a half with zero.
+    fn with_zero(&mut self, op: Binary, half: Value) -> Value {
+        self.with(op, half, Scalar::new(self.0.kernel().ty(half), 0))
     }
 
     fn with(&mut self, op: Binary, a: Value, b: impl Into<Scalar>) -> Value {
@@ -26,15 +40,15 @@ impl Pairs<'_> {
     /// The high half of a number whose low half this is.
     fn filler(&mut self, signed: bool, half: Value) -> Value {
         if !signed {
-            return self.0.constant(0_u64);
+            return self.constant(0)[0];
         }
-        let half = self.0.cast(Type::I64, half);
-        let sign = self.with(Shr, half, 63_u32);
-        self.0.cast(Type::U64, sign)
+        let half = self.0.cast(self.half(true), half);
+        let sign = self.with(Shr, half, self.1.bits() - 1);
+        self.0.cast(self.1, sign)
     }
 
     pub fn extend(&mut self, signed: bool, a: Value) -> Pair {
-        let low = self.0.cast(Type::U64, a);
+        let low = self.0.cast(self.1, a);
         [low, self.filler(signed, low)]
     }
 
@@ -42,8 +56,8 @@ impl Pairs<'_> {
         if !signed {
             return self.0.constant(false);
         }
-        let high = self.0.cast(Type::I64, a[1]);
-        self.with(Lt, high, 0_i64)
+        let high = self.0.cast(self.half(true), a[1]);
+        self.with_zero(Lt, high)
     }
 
     fn negate_if(&mut self, condition: Value, a: Pair) -> Pair {
@@ -75,7 +89,7 @@ impl Pairs<'_> {
         if op == Unary::CountOnes {
             return both;
         }
-        let empty = self.with(Eq, first, 0_u64);
+        let empty = self.with_zero(Eq, first);
         self.0.op(Op::Select(empty, both, near))
     }
 
@@ -116,7 +130,7 @@ impl Pairs<'_> {
             Add => self.0.binary(AddOverflows, a[0], b[0]),
             _ => self.0.binary(SubOverflows, a[0], b[0]),
         };
-        let carry = self.0.cast(Type::U64, carry);
+        let carry = self.0.cast(self.1, carry);
         [low, self.0.binary(op, high, carry)]
     }
 
@@ -137,7 +151,7 @@ impl Pairs<'_> {
         let top = self.product_plus(a[1], b[1], first[1]);
         let carry = self.extend(false, second[1]);
         let mut high = self.add(Add, top, carry);
-        // Read as unsigned, a negative factor is too large by 2^128.
+        // Read as unsigned, a negative factor is too large by the whole range.
         for (factor, other) in [(a, b), (b, a)] {
             let (negative, less) = (self.is_negative(signed, factor), self.add(Sub, high, other));
             high = self.select(negative, less, high);
@@ -147,7 +161,7 @@ impl Pairs<'_> {
 
     /// The quotient and the remainder: at once if both numbers are short, else a bit at a time.
     fn divide(&mut self, a: Pair, b: Pair) -> (Pair, Pair) {
-        let state = [Type::U64; 4].map(|ty| self.0.variable(ty));
+        let state = [self.1; 4].map(|ty| self.0.variable(ty));
         let set = |this: &mut Self, quotient: Pair, remainder: Pair| {
             for (variable, half) in state.into_iter().zip([quotient, remainder].concat()) {
                 this.0.push(Stmt::Set(variable, half));
@@ -159,7 +173,7 @@ impl Pairs<'_> {
         };
         let (zero, one) = (self.constant(0), self.0.constant(1_u32));
         let highs = self.0.binary(Or, a[1], b[1]);
-        let short = self.with(Eq, highs, 0_u64);
+        let short = self.with_zero(Eq, highs);
 
         self.0.open();
         let [quotient, remainder] = [Div, Rem].map(|op| [self.0.binary(op, a[0], b[0]), zero[1]]);
@@ -176,13 +190,13 @@ impl Pairs<'_> {
         self.0.push(Stmt::Set(turns, first));
         self.0.open();
         let turn = self.0.op(Op::Get(turns));
-        let done = self.with(Eq, turn, 128_u32);
+        let done = self.with(Eq, turn, 2 * self.1.bits());
         self.0
             .push(Stmt::If(done, vec![Stmt::Break(label)], Vec::new()));
         // The dividend leaves `bits` at the top as the quotient enters. The remainder is never more
         // than what has left, so doubling it loses nothing.
         let (bits, remainder) = get(self);
-        let incoming = self.with(Shr, bits[1], 63_u32);
+        let incoming = self.with(Shr, bits[1], self.1.bits() - 1);
         let [mut bits, mut remainder] = [bits, remainder].map(|x| self.shift(Shl, false, x, one));
         remainder[0] = self.0.binary(Or, remainder[0], incoming);
         let (goes, less) = (
@@ -190,7 +204,7 @@ impl Pairs<'_> {
             self.add(Sub, remainder, b),
         );
         let (digit, remainder) = (
-            self.0.cast(Type::U64, goes),
+            self.0.cast(self.1, goes),
             self.select(goes, less, remainder),
         );
         bits[0] = self.0.binary(Or, bits[0], digit);
@@ -216,12 +230,10 @@ impl Pairs<'_> {
         }
         let (from, to, back) = if op == Shl { (0, 1, Shr) } else { (1, 0, Shl) };
         let signed = signed && op == Shr;
-        let source = self
-            .0
-            .cast(if signed { Type::I64 } else { Type::U64 }, a[from]);
+        let source = self.0.cast(self.half(signed), a[from]);
         let moved = self.0.binary(op, source, amount);
-        let moved = self.0.cast(Type::U64, moved);
-        // In two steps, since the bits that cross may be none and a shift by 64 is one by 0.
+        let moved = self.0.cast(self.1, moved);
+        // In two steps, since the bits that cross may be none and a shift by the width is one by 0.
         let (crossing, rest) = (
             self.with(back, a[from], 1_u32),
             self.0.unary(Unary::Not, amount),
@@ -231,7 +243,7 @@ impl Pairs<'_> {
         let (mut near, mut far) = ([moved; 2], [moved; 2]);
         near[to] = self.0.binary(Or, staying, crossing);
         far[from] = self.filler(signed, a[from]);
-        let whole = self.with(And, amount, 64_u32);
+        let whole = self.with(And, amount, self.1.bits());
         let is_near = self.with(Eq, whole, 0_u32);
         self.select(is_near, near, far)
     }
@@ -241,10 +253,10 @@ impl Pairs<'_> {
             Eq | Ne => {
                 let [low, high] = self.binary(Xor, false, a, b);
                 let either = self.0.binary(Or, low, high);
-                self.with(op, either, 0_u64)
+                self.with_zero(op, either)
             }
             Lt | Le => {
-                let ty = if signed { Type::I64 } else { Type::U64 };
+                let ty = self.half(signed);
                 let [x, y] = [a[1], b[1]].map(|half| self.0.cast(ty, half));
                 let (high, low) = (self.0.binary(Lt, x, y), self.0.binary(op, a[0], b[0]));
                 let tied = self.0.binary(Eq, x, y);
@@ -279,16 +291,16 @@ impl Pairs<'_> {
         let (negative, a) = self.unsign(signed, a);
         let zeros = self.0.unary(Unary::LeadingZeros, a[1]);
         let [lost, top] = self.shift(Shl, false, a, zeros);
-        // One bit stands for all that are lost, so that the top 64 round as the whole would.
-        let inexact = self.with(Ne, lost, 0_u64);
-        let inexact = self.0.cast(Type::U64, inexact);
+        // One bit stands for all that are lost, so that the top half rounds as the whole would.
+        let inexact = self.with_zero(Ne, lost);
+        let inexact = self.0.cast(self.1, inexact);
         let top = self.0.binary(Or, top, inexact);
         let (bias, fraction) = if ty == Type::F32 {
             (127_u32, 23_u32)
         } else {
             (1023, 52)
         };
-        let most = self.0.constant(bias + 64);
+        let most = self.0.constant(bias + self.1.bits());
         let exponent = self.0.binary(Sub, most, zeros);
         let exponent = self.0.cast(ty.unsigned(), exponent);
         let scale = self.with(Shl, exponent, fraction);
@@ -301,24 +313,26 @@ impl Pairs<'_> {
     /// A float as a wide integer.
     pub fn truncate(&mut self, signed: bool, a: Value) -> Pair {
         let ty = self.0.kernel().ty(a);
-        let [zero, unit] = [0.0, 2.0 * (1_u64 << 63) as f64].map(|number| self.float(ty, number));
+        let [zero, unit] =
+            [0.0, (1_u128 << self.1.bits()) as f64].map(|number| self.float(ty, number));
         let size = if signed {
             self.0.unary(Unary::Abs, a)
         } else {
             a
         };
         let units = self.0.binary(Div, size, unit);
-        let high = self.0.cast(Type::U64, units);
+        let high = self.0.cast(self.1, units);
         let units = self.0.cast(ty, high);
         let taken = self.0.binary(Mul, units, unit);
         let rest = self.0.binary(Sub, size, taken);
-        let magnitude = [self.0.cast(Type::U64, rest), high];
-        let most = self.constant(u128::MAX >> u32::from(signed));
+        let magnitude = [self.0.cast(self.1, rest), high];
+        let all = u128::MAX >> (128 - 2 * self.1.bits());
+        let most = self.constant(all >> u32::from(signed));
         let fits = self.0.binary(Lt, high, most[1]);
         if !signed {
             return self.select(fits, magnitude, most);
         }
-        let (negative, least) = (self.0.binary(Lt, a, zero), self.constant(1 << 127));
+        let (negative, least) = (self.0.binary(Lt, a, zero), self.constant(all / 2 + 1));
         let (exact, limit) = (
             self.negate_if(negative, magnitude),
             self.select(negative, least, most),
