@@ -57,7 +57,7 @@ impl Connection {
     /// close it. Columns of the main database stay on the device.
     pub fn finalize_statements(&self) {
         if let Ok(mut engine) = self.engine.try_borrow_mut() {
-            engine.finalize_statements();
+            engine.catalog.finalize_statements();
         }
     }
 
@@ -86,7 +86,7 @@ impl Connection {
     /// Sets the most bytes that stay on the device between queries. A table whose columns need
     /// more is read in parts for each query. The default is half of the device's free memory.
     pub fn set_memory_budget(&mut self, bytes: usize) {
-        self.engine.get_mut().set_budget(bytes);
+        self.engine.get_mut().places.set_budget(bytes);
     }
 
     /// The bytes that count against the budget now.

@@ -40,6 +40,18 @@ impl Error {
         }
     }
 
+    /// Why a query is left to SQLite.
+    pub(crate) fn reason(&self) -> String {
+        match self {
+            Self::Declined(why) => why.clone(),
+            error => error.to_string(),
+        }
+    }
+
+    pub(crate) fn is_interrupt(&self) -> bool {
+        self.sqlite_error_code() == Some(rusqlite::ErrorCode::OperationInterrupted)
+    }
+
     pub(crate) fn is_out_of_memory(&self) -> bool {
         matches!(self, Self::Device(sortie::Error::OutOfMemory { .. }))
     }

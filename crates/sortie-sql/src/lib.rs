@@ -27,14 +27,16 @@
 
 #[cfg(feature = "arrow")]
 mod arrow;
+mod auto;
 mod connection;
 mod engine;
 mod error;
 mod kernel;
 mod load;
 mod options;
+mod places;
 mod plan;
-mod policy;
+mod query;
 mod results;
 mod run;
 mod sqlite;
@@ -46,6 +48,7 @@ pub use connection::Connection;
 pub use error::{Error, Result};
 pub use options::{Layout, Offload, Placement, Progress};
 pub use rusqlite;
+pub use sqlite::{Serialize, set_serialize};
 pub use statement::{Row, Rows, Statement};
 #[cfg(feature = "arrow")]
 pub use {arrow_array, arrow_schema};

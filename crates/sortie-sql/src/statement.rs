@@ -1,10 +1,12 @@
 //! A prepared statement, and the rows that it gives.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use rusqlite::ffi;
 use rusqlite::types::{FromSql, FromSqlError, ToSql, ValueRef};
 
+use crate::auto::Observed;
 use crate::engine::Answer;
 use crate::results::Part;
 use crate::sqlite::Prepared;
@@ -28,7 +30,7 @@ impl<'c> Statement<'c> {
         connection: &'c Connection,
         script: &'s str,
     ) -> Result<(Self, &'s str)> {
-        let (prepared, len) = Prepared::first(connection.handle(), script)?;
+        let (prepared, len) = Prepared::first_of_many(connection.handle(), script)?;
         let (sql, rest) = script.split_at(len);
         let query = plan::query(sql).filter(|_| prepared.is_read_only());
         let statement = Self {
@@ -151,6 +153,7 @@ impl<'c> Statement<'c> {
             ),
             Err(why) => {
                 self.prepared.take_count(ffi::SQLITE_STMTSTATUS_VM_STEP);
+                let start = Instant::now();
                 let pending = Some(self.prepared.step()?);
                 let names = self.prepared.column_names().into();
                 let stepped = Stepped {
@@ -158,6 +161,8 @@ impl<'c> Statement<'c> {
                     prepared: &mut self.prepared,
                     sql: &self.sql,
                     pending,
+                    start,
+                    first: start.elapsed().as_secs_f64(),
                 };
                 (Source::Sqlite(stepped), names, Placement::Sqlite(why))
             }
@@ -183,6 +188,9 @@ pub(crate) struct Stepped<'s> {
     sql: &'s str,
     /// What the next step gives, if that is known.
     pending: Option<bool>,
+    start: Instant,
+    /// The seconds that its first step took.
+    first: f64,
 }
 
 impl Drop for Stepped<'_> {
@@ -190,7 +198,8 @@ impl Drop for Stepped<'_> {
         self.prepared.reset();
         let steps = self.prepared.take_count(ffi::SQLITE_STMTSTATUS_VM_STEP);
         if let Ok(mut engine) = self.connection.engine.try_borrow_mut() {
-            engine.observe(self.sql, steps);
+            let (first, all) = (self.first, self.start.elapsed().as_secs_f64());
+            engine.observe(self.sql, Observed { steps, first, all });
         }
     }
 }

@@ -120,6 +120,15 @@ impl Affinity {
         }
     }
 
+    /// Whether a comparison that applies it is sure to leave a value as it is.
+    pub fn keeps(self, value: &Value) -> bool {
+        match value {
+            Value::Null | Value::Blob(_) => true,
+            Value::Integer(_) | Value::Real(_) => self != Self::Text,
+            Value::Text(_) => !self.is_numeric(),
+        }
+    }
+
     pub fn is_numeric(self) -> bool {
         !matches!(self, Self::Blob | Self::Text)
     }

@@ -1,5 +1,6 @@
 //! `sortie-sql` as a loadable extension, on the host's own SQLite. See `docs/extension.md`.
 
+mod anchor;
 mod stream;
 mod table;
 
@@ -23,6 +24,8 @@ struct Host {
     db: sortie_sql::Connection,
     placement: RefCell<Option<String>>,
     nested: Cell<u32>,
+    /// How many anchors it has.
+    anchors: Cell<u32>,
 }
 
 // SAFETY: SQLite lets one thread at a time use a connection, and only its callbacks use this.
@@ -89,9 +92,11 @@ fn register(db: rusqlite::Connection) -> Result<bool> {
         db: unsafe { rusqlite::Connection::from_handle(db.handle())? }.into(),
         placement: RefCell::default(),
         nested: Cell::default(),
+        anchors: Cell::default(),
     });
     const MODULE: Module<table::Table> = Module::read_only_module();
     db.create_module(c"sortie", &MODULE, Some(host.clone()))?;
+    anchor::register(&db, &host)?;
     let (flags, shared) = (
         FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DIRECTONLY,
         host.clone(),
@@ -104,6 +109,26 @@ fn register(db: rusqlite::Connection) -> Result<bool> {
     })?;
     // Its threads outlive any connection, so the library must never be unloaded.
     Ok(true)
+}
+
+/// Hands the host's `sqlite3_serialize` to the library, if it has one.
+///
+/// # Safety
+///
+/// `api` must be the host's table of routines.
+unsafe fn take_serialize(api: *const ffi::sqlite3_api_routines) {
+    /// The table only ever grows. In `sqlite3ext.h`, this many entries lead from `txn_state` to it.
+    const FURTHER: usize = 11;
+    if rusqlite::version_number() < 3_039_000 {
+        return;
+    }
+    // SAFETY: from this version on, the table has that entry. It is null if the function is left out.
+    unsafe {
+        let known = (&raw const (*api).txn_state).cast::<Option<sortie_sql::Serialize>>();
+        if let Some(serialize) = known.add(FURTHER).read() {
+            sortie_sql::set_serialize(serialize);
+        }
+    }
 }
 
 /// What SQLite calls when it loads the library.
@@ -119,7 +144,11 @@ pub unsafe extern "C" fn sqlite3_extension_init(
 ) -> c_int {
     // SAFETY: the caller's promise is the same.
     let start = || unsafe {
-        rusqlite::Connection::extension_init2(db.cast(), message, api.cast(), register)
+        let code = rusqlite::Connection::extension_init2(db.cast(), message, api.cast(), register);
+        if code == ffi::SQLITE_OK_LOAD_PERMANENTLY {
+            take_serialize(api.cast());
+        }
+        code
     };
     catch_unwind(start).unwrap_or(ffi::SQLITE_ERROR)
 }

@@ -47,8 +47,7 @@ pub fn run(host: &Host, call: &Context) -> rusqlite::Result<i64> {
         }
         host.run(&mut statement)?.into_arrow()
     });
-    // No table may be there to do this before the connection closes.
-    host.db.finalize_statements();
+    crate::anchor::hold(host);
     let batches = batches?;
     let rows = batches.iter().map(RecordBatch::num_rows).sum::<usize>();
     WAITING.set(batches);

@@ -12,6 +12,7 @@ use rusqlite::vtab::{
 use rusqlite::{Result, ffi};
 use sortie_sql::{Row, Rows, Statement};
 
+use crate::anchor::Anchor;
 use crate::{Host, failure, guarded};
 
 const USAGE: &str = "write CREATE VIRTUAL TABLE temp.name USING sortie('SELECT ...'), \
@@ -24,19 +25,12 @@ pub(crate) struct Table {
 }
 
 struct Query {
-    host: Arc<Host>,
+    anchor: Anchor,
     sql: String,
     offload: String,
     /// The names of its outputs. A hidden column for each parameter follows them.
     columns: Vec<String>,
     parameters: usize,
-}
-
-/// SQLite drops every table before it closes a connection, and refuses to while statements last.
-impl Drop for Query {
-    fn drop(&mut self) {
-        self.host.db.finalize_statements();
-    }
 }
 
 /// The `CREATE TABLE` that declares a statement's outputs and parameters.
@@ -99,7 +93,7 @@ unsafe impl<'vtab> VTab<'vtab> for Table {
             let declaration = CString::new(declaration(&statement)).map_err(failure)?;
             let (columns, parameters) = (statement.column_names(), statement.parameter_count());
             let query = Arc::new(Query {
-                host: host.clone(),
+                anchor: Anchor::new(host),
                 sql,
                 offload,
                 columns,
@@ -194,7 +188,9 @@ unsafe impl VTabCursor for Cursor {
         (self.reading, self.rowid) = (None, 0);
         self.arguments = vec![Null.into(); self.query.parameters];
         // SAFETY: the host is on the heap, and outlives the reading.
-        let (query, host) = (&self.query, unsafe { &*Arc::as_ptr(&self.query.host) });
+        let (query, host) = (&self.query, unsafe {
+            &*Arc::as_ptr(self.query.anchor.host())
+        });
         self.reading = Some(host.nest(|| {
             let mut statement = host.prepare(&query.sql, &query.offload)?;
             let parameters = given
@@ -231,7 +227,8 @@ unsafe impl VTabCursor for Cursor {
         // SAFETY: the row that borrowed from the rows is gone.
         reading.row = self
             .query
-            .host
+            .anchor
+            .host()
             .nest(|| unsafe { &mut *reading.rows }.next())?;
         Ok(())
     }

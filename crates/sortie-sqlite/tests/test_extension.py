@@ -1,5 +1,6 @@
 """The installed wheel, from Python and from the sqlite3 shell, with a writer in another process."""
 
+import os
 import sqlite3
 import subprocess
 import tempfile
@@ -32,7 +33,7 @@ class Extension(unittest.TestCase):
     def test_the_shell_loads_it_and_closes_cleanly(self):
         create = f"CREATE VIRTUAL TABLE temp.q USING sortie('{TOTALS}', offload=require)"
         output = self.shell(f".load {sortie_sqlite.path()}", create, "SELECT * FROM q(2)", "SELECT sortie_placement()")
-        self.assertTrue(output.startswith("n|5.0\ns|20.0\ndevice: "), output)
+        self.assertTrue(output.startswith("n|5.0\ns|20.0\ndevice: " + os.environ.get("SORTIE_DEVICE", "")), output)
 
     def test_each_read_sees_another_process(self):
         self.db.execute(f"CREATE VIRTUAL TABLE temp.q USING sortie('{TOTALS}', offload=require)")
@@ -64,6 +65,21 @@ class Extension(unittest.TestCase):
         ]:
             with self.subTest(script), self.assertRaises(sqlite3.OperationalError):
                 self.db.executescript(script)
+
+    def test_a_log_and_a_database_in_memory(self):
+        fill = "WITH s(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM s LIMIT 30000) INSERT INTO sales SELECT i % 7, i FROM s"
+        self.db.executescript(f"PRAGMA journal_mode = wal; PRAGMA wal_autocheckpoint = 0; {fill}")
+        memory = sqlite3.connect(":memory:")
+        self.db.backup(memory)
+        sortie_sqlite.load(memory)
+        for db in [self.db, memory]:
+            db.execute(f"CREATE VIRTUAL TABLE temp.q USING sortie('{TOTALS}', offload=require)")
+            self.assertEqual(db.execute("SELECT * FROM q(9)").fetchall(), db.execute(TOTALS, [9]).fetchall())
+        memory.close()
+
+    def test_the_shell_closes_cleanly_with_no_table(self):
+        call = "SELECT sortie_arrow('SELECT region FROM sales', 'require')"
+        self.assertEqual(self.shell(f".load {sortie_sqlite.path()}", call, call), "3\n3\n")
 
     def test_arrow(self):
         for sql, parameters in [(TOTALS, {"least": 2}), (TOTALS.replace(":least", "?"), [2])]:

@@ -1,7 +1,7 @@
-//! Writes an ordinary SQLite file page by page, on every core: `INSERT` would take minutes.
+//! Writes an ordinary SQLite file from pages that are filled on every core: `INSERT` would take minutes.
 
 use anyhow::Result;
-use rayon::prelude::*;
+
 use sortie_sql::rusqlite::{Connection, types::ValueRef};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -196,7 +196,7 @@ impl Writer {
             );
             firsts.push(tree.children[start].0);
         }
-        runs.par_iter().zip(firsts).try_for_each(|(run, first)| {
+        runs.iter().zip(firsts).try_for_each(|(run, first)| {
             let before = if first < LOCK_PAGE {
                 (LOCK_PAGE - first) as usize * PAGE
             } else {

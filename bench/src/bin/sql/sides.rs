@@ -1,5 +1,7 @@
 //! Runs a query on Sortie, SQLite or DuckDB, until its result is in the host's memory.
 
+use crate::queries::Query;
+use crate::tables::Data;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use sortie::Device;
@@ -33,13 +35,23 @@ impl Outcome {
     }
 }
 
-/// The median of at least three samples, and of more while they are quick.
-pub fn sample(mut once: impl FnMut() -> Result<f64>) -> Result<f64> {
-    let mut samples = Vec::new();
-    while samples.len() < 3 || samples.len() < 21 && samples.iter().sum::<f64>() < 0.03 {
-        samples.push(once()?);
+/// How many samples to take of something that took so long once.
+fn samples(once: f64) -> usize {
+    ((0.05 / once) as usize).clamp(3, 201)
+}
+
+/// Adds a row to a digest.
+#[inline]
+pub fn add_row<'v>(digest: &mut Vec<f64>, values: impl ExactSizeIterator<Item = ValueRef<'v>>) {
+    digest.resize(values.len() + 1, 0.0);
+    digest[0] += 1.0;
+    for (sum, value) in digest[1..].iter_mut().zip(values) {
+        *sum += match value {
+            ValueRef::Integer(integer) => integer as f64,
+            ValueRef::Real(real) => real,
+            other => other.as_bytes().map_or(0, <[u8]>::len) as f64,
+        };
     }
-    Ok(median(samples))
 }
 
 pub fn open(file: &Path, device: &str) -> Result<Connection> {
@@ -81,9 +93,9 @@ pub fn sortie(db: &Connection, sql: &str) -> Result<Outcome> {
         .chain(sums)
         .collect();
     drop(batches);
-    run()?;
+    let times: Result<_> = (0..samples(seconds(run)?)).map(|_| seconds(run)).collect();
     Ok(Outcome {
-        time: sample(|| seconds(run))?,
+        time: median(times?),
         digest,
     })
 }
@@ -94,19 +106,13 @@ pub fn sqlite(file: &Path, sql: &str) -> Result<Outcome> {
     db.execute_batch("PRAGMA mmap_size = 2000000000")?;
     let start = Instant::now();
     let mut statement = db.prepare(sql)?;
-    let (mut digest, mut rows) = (
-        vec![0.0; statement.column_count() + 1],
-        statement.raw_query(),
-    );
+    let (columns, mut digest) = (statement.column_count(), Vec::new());
+    let mut rows = statement.raw_query();
     while let Some(row) = rows.next()? {
-        digest[0] += 1.0;
-        for (column, sum) in digest[1..].iter_mut().enumerate() {
-            *sum += match row.get_ref(column)? {
-                ValueRef::Integer(integer) => integer as f64,
-                ValueRef::Real(real) => real,
-                other => other.as_bytes().map_or(0, <[u8]>::len) as f64,
-            };
-        }
+        add_row(
+            &mut digest,
+            (0..columns).map(|column| row.get_ref_unwrap(column)),
+        );
     }
     Ok(Outcome {
         time: start.elapsed().as_secs_f64(),
@@ -114,31 +120,39 @@ pub fn sqlite(file: &Path, sql: &str) -> Result<Outcome> {
     })
 }
 
-pub struct DuckDb(Process);
+/// DuckDB, or Sortie's `extension` or `wheel`.
+pub struct Python {
+    process: Process,
+    is_duckdb: bool,
+}
 
-impl DuckDb {
-    pub fn start(setup: &[String]) -> Result<Self> {
-        let mut python = Command::new("python3");
-        let mut duckdb = Self(Process::spawn(
-            "DuckDB",
-            python.args(["-c", include_str!("duckdb.py")]),
-        )?);
-        setup
-            .iter()
-            .try_for_each(|line| duckdb.0.ask::<f64>(line).map(drop))?;
-        Ok(duckdb)
+impl Python {
+    pub fn start(name: &'static str, data: &Data, device: &str) -> Result<Self> {
+        let (mut python, is_duckdb) = (Command::new("python3"), name == "DuckDB");
+        python
+            .args(["-c", include_str!("peer.py"), name])
+            .arg(&data.file);
+        let mut process = Process::spawn(name, python.env("SORTIE_DEVICE", device))?;
+        for line in data.duckdb.iter().filter(|_| is_duckdb) {
+            process.ask::<f64>(line)?;
+        }
+        Ok(Self { process, is_duckdb })
     }
 
-    pub fn run(&mut self, sql: &str) -> Result<Outcome> {
-        let checked = self.0.ask::<String>(&format!("check {sql}"))?;
-        let digest = checked
-            .split(' ')
-            .skip(1)
-            .map(str::parse)
-            .collect::<Result<_, _>>()?;
+    pub fn run(&mut self, query: &Query) -> Result<Outcome> {
+        let sql = if self.is_duckdb {
+            &query.standard
+        } else {
+            &query.sql
+        };
+        let checked = self.process.ask::<String>(&format!("check {sql}"))?;
+        let count = samples(self.process.ask("time 1")?);
         Ok(Outcome {
-            time: sample(|| self.0.ask(&format!("time {sql}")))?,
-            digest,
+            time: self.process.ask(&format!("time {count}"))?,
+            digest: checked
+                .split(' ')
+                .map(str::parse)
+                .collect::<Result<_, _>>()?,
         })
     }
 }

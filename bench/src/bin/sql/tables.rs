@@ -90,12 +90,14 @@ pub fn scan(root: &Path, rows: usize, whole: bool) -> Result<Data> {
             })?;
             Ok(leaves)
         };
-        for starts in Vec::from_iter((0..rows).step_by(RUN)).chunks(ROUND) {
-            writer.append(
-                &mut tree,
-                starts.par_iter().map(run).collect::<Result<_>>()?,
-                false,
-            )?;
+        let mut made = Vec::new();
+        for starts in Vec::from_iter((0..rows).step_by(RUN))
+            .chunks(ROUND)
+            .chain([&[][..]])
+        {
+            let make = || starts.par_iter().map(run).collect::<Result<_>>();
+            let (written, following) = rayon::join(|| writer.append(&mut tree, made, false), make);
+            made = written.and(following)?;
         }
         writer.finish(tree)
     })?;
@@ -166,25 +168,34 @@ pub fn tpch(root: &Path, scale: f64, indexed: bool) -> Result<Data> {
         for (table, definition) in workload::TABLES {
             let mut tree = writer.tree(table).context("no table")?;
             let (mut index, mut next) = (writer.tree(&format!("sqlite_autoindex_{table}_1")), 1);
-            for start in (0..parts).step_by(ROUND) {
-                let runs = (start..start + ROUND).into_par_iter().map(|part| {
-                    let lines = workload::rows(table, scale, (part as i32, parts as i32), text);
-                    if !lines.is_empty() {
-                        std::fs::write(folder.join(format!("{table}.{part:04}")), &lines)?;
-                    }
-                    Ok((lines.lines().count(), lines))
-                });
+            let mut make = |start: usize| -> Result<(Vec<Leaves>, Vec<Leaves>)> {
+                let runs = (start..parts.min(start + ROUND))
+                    .into_par_iter()
+                    .map(|part| {
+                        let lines = workload::rows(table, scale, (part as i32, parts as i32), text);
+                        if !lines.is_empty() {
+                            std::fs::write(folder.join(format!("{table}.{part:04}")), &lines)?;
+                        }
+                        Ok((lines.lines().count(), lines))
+                    });
                 let mut runs = runs.collect::<Result<Vec<_>>>()?;
                 runs.iter_mut()
                     .for_each(|run| (run.0, next) = (next, next + run.0));
-                let (rows, keys) = runs
-                    .par_iter()
+                let runs = runs.into_par_iter().with_max_len(1);
+                Ok(runs
                     .map(|run| leaves(&run.1, table, &columns(definition), run.0))
-                    .unzip();
-                writer.append(&mut tree, rows, false)?;
-                if let Some(index) = &mut index {
-                    writer.append(index, keys, start + ROUND == parts)?;
-                }
+                    .unzip())
+            };
+            let mut made = make(0)?;
+            for start in (ROUND..=parts).step_by(ROUND) {
+                // A file takes one write at a time, so the next rows are made meanwhile.
+                let write = || {
+                    writer.append(&mut tree, made.0, false)?;
+                    let index = index.as_mut();
+                    index.map_or(Ok(()), |index| writer.append(index, made.1, start == parts))
+                };
+                let (written, following) = rayon::join(write, || make(start));
+                made = written.and(following)?;
             }
             [tree]
                 .into_iter()

@@ -13,8 +13,8 @@ use sortie::{AtomicF64, Shared};
 
 use super::cell::{ADD, MAX, Partial, SUM, fold_narrow, fold_wide, merge, private, publish, step};
 use super::emit::{Emitter, Row};
-use super::launch::{Spread, for_share};
 use super::rules::add_to_sum;
+use super::spread::{MOST_OUTPUTS, Spread, for_share};
 use super::{Array, Node, Program, Rows, tabulate};
 use crate::Result;
 
@@ -284,6 +284,11 @@ pub(crate) fn accumulate(
     (slot, slots): (&Node, usize),
     accumulators: &[Accumulator],
 ) -> Result<Vec<Node>> {
+    if accumulators.len() > MOST_OUTPUTS {
+        let passes = accumulators.chunks(MOST_OUTPUTS);
+        let results = passes.map(|some| accumulate(device, rows, (slot, slots), some));
+        return Ok(results.collect::<Result<Vec<_>>>()?.concat());
+    }
     let mut program = Program::default();
     let (stages, slot) = (program.add_all(&rows.stages())?, program.add(slot)?);
     let (mut cells, mut wanted) = (Vec::<Cell>::new(), Vec::new());

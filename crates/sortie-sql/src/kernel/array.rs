@@ -15,21 +15,11 @@ pub(crate) enum Table {
 impl Table {
     /// Each row's group, or each group's first row.
     fn list(&self, firsts: bool) -> &Buffer<u32> {
-        match self {
-            Self::One(table) => {
-                if firsts {
-                    table.first_rows()
-                } else {
-                    table.ids()
-                }
-            }
-            Self::Two(table) => {
-                if firsts {
-                    table.first_rows()
-                } else {
-                    table.ids()
-                }
-            }
+        match (self, firsts) {
+            (Self::One(table), true) => table.first_rows(),
+            (Self::Two(table), true) => table.first_rows(),
+            (Self::One(table), false) => table.ids(),
+            (Self::Two(table), false) => table.ids(),
         }
     }
 }

@@ -3,182 +3,13 @@
 use std::sync::Arc;
 
 use sortie::algorithm::{Algorithms, HashTable};
-use sortie::build::{Builder, Built, Var};
 use sortie::kernel::Count;
 use sortie::prelude::*;
 
 use super::emit::Emitter;
-use super::{Array, Node, Program, Substitution, Table};
+use super::spread::{MOST_OUTPUTS, Spread};
+use super::{Array, Node, Program, Rows, Table};
 use crate::Result;
-
-/// Fewer rows than this are not worth a larger kernel that takes four at a time.
-const FOURS_FROM: usize = 1 << 16;
-const MOST_STEPS_IN_FOURS: usize = 200;
-/// The fewest items that are worth a group of one lane.
-const ITEMS_FOR_A_CORE: usize = 1 << 13;
-
-/// The numbers below `len` for which every filter holds.
-#[derive(Clone, Debug)]
-pub(crate) struct Rows {
-    pub len: usize,
-    /// Each with a guess at the share of rows that it keeps.
-    pub filters: Vec<(Node, f64)>,
-}
-
-impl Rows {
-    pub fn all(len: usize) -> Self {
-        let filters = Vec::new();
-        Self { len, filters }
-    }
-
-    pub fn retain(&mut self, test: Node, share: f64) {
-        if test.is_never() {
-            *self = Self::all(0);
-        } else if !test.is_always() && self.len > 0 {
-            self.filters.push((test, share));
-        }
-    }
-
-    pub fn with(&self, test: Node) -> Self {
-        let mut rows = self.clone();
-        rows.retain(test, 0.5);
-        rows
-    }
-
-    pub fn estimate(&self) -> f64 {
-        self.len as f64 * self.filters.iter().map(|filter| filter.1).product::<f64>()
-    }
-
-    /// The same filters on `len` rows, which a substitution takes to these.
-    pub fn through(&self, len: usize, to: &mut Substitution) -> Self {
-        let filters = self
-            .filters
-            .iter()
-            .map(|(test, share)| (to.apply(test), *share));
-        Self {
-            len,
-            filters: filters.collect(),
-        }
-    }
-
-    /// The tests in the order in which to try them: all that are cheap as one, then the others,
-    /// from the one that keeps least.
-    pub(super) fn stages(&self) -> Vec<Node> {
-        let (mut costly, cheap): (Vec<_>, Vec<_>) = self.filters.iter().partition(|f| f.0.gathers);
-        costly.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let mut stages = Vec::from_iter(costly.into_iter().map(|filter| filter.0.clone()));
-        // Each stage is a nested branch, so the last takes in any beyond a few.
-        let late = Node::all(&stages.split_off(stages.len().min(8)));
-        let cheap = Node::all(&Vec::from_iter(
-            cheap.into_iter().map(|filter| filter.0.clone()),
-        ));
-        let all = [cheap].into_iter().chain(stages).chain([late]);
-        all.filter(|stage| !stage.is_always()).collect()
-    }
-}
-
-impl Program {
-    /// Whether it reads its rows in order, so that a branch would cost more than it saves.
-    pub(super) fn is_streaming(&self) -> bool {
-        self.steps.iter().all(|step| !step.0.gathers)
-    }
-
-    pub(super) fn suits_fours(&self, len: usize) -> bool {
-        len >= FOURS_FROM && self.steps.len() <= MOST_STEPS_IN_FOURS && self.is_streaming()
-    }
-}
-
-/// How items are dealt to groups: a run to each.
-#[derive(Clone, Copy)]
-pub(super) struct Spread {
-    pub lanes: usize,
-    pub groups: usize,
-    pub items: usize,
-    pub each: usize,
-}
-
-impl Spread {
-    /// With up to so many groups for each core or multiprocessor.
-    pub fn new(device: &Device, items: usize, for_each_unit: usize) -> Self {
-        let lanes = device.group_lanes(256);
-        let least = if lanes == 1 { ITEMS_FOR_A_CORE } else { lanes };
-        let most = device.info().compute_units as usize * for_each_unit;
-        let each = items.div_ceil(most).max(1).next_multiple_of(least);
-        let groups = items.div_ceil(each);
-        Self {
-            lanes,
-            groups,
-            items,
-            each,
-        }
-    }
-
-    /// Records a loop over this lane's items.
-    pub fn for_items<'a>(
-        self,
-        b: &mut Builder<'a>,
-        group: Var<Group>,
-        body: impl FnOnce(&mut Builder<'a>, Var<usize>),
-    ) {
-        let (each, items) = (Count(self.each), Count(self.items));
-        let ends = b.call(
-            (group,),
-            kernel!(|group| {
-                let start = group.index().wrapping_mul(each);
-                (start, start.wrapping_add(each).min(items))
-            }),
-        );
-        let (start, end) = b.split(ends);
-        for_share(b, group, start, end, body);
-    }
-
-    pub fn launch<'a>(
-        self,
-        device: &Device,
-        body: impl FnOnce(&mut Builder<'a>, Var<Group>),
-    ) -> Result<()> {
-        if self.items == 0 {
-            return Ok(());
-        }
-        let built = Built::<(Group,), ()>::new(|b, (group,)| {
-            body(b, group);
-            b.unit()
-        });
-        let groups = device.groups(self.groups).lanes(self.lanes);
-        Ok(groups.for_each(kernel!(|group| built.call((group,))))?)
-    }
-}
-
-/// Records a loop over this lane's share of a range.
-pub(super) fn for_share<'a>(
-    b: &mut Builder<'a>,
-    group: Var<Group>,
-    start: Var<usize>,
-    end: Var<usize>,
-    body: impl FnOnce(&mut Builder<'a>, Var<usize>),
-) {
-    let first = b.call(
-        (group, start),
-        kernel!(|group, start| start.wrapping_add(group.lane())),
-    );
-    let (next, any) = (
-        b.variable(first),
-        b.call((first, end), kernel!(|at, end| at < end)),
-    );
-    b.if_then(any, |b| {
-        b.repeat(|b| {
-            let item = b.get(next);
-            body(b, item);
-            b.call(
-                (next, end, group),
-                kernel!(|next, end, group| {
-                    *next = next.wrapping_add(group.lanes());
-                    *next < end
-                }),
-            )
-        });
-    });
-}
 
 /// The number of the rows, and the one at each position.
 pub(crate) fn select(device: &Device, rows: &Rows) -> Result<(usize, Node)> {
@@ -267,34 +98,32 @@ fn mark(device: &Device, rows: &Rows) -> Result<(Buffer<u64>, usize)> {
 
 /// The bits of some formulas in each of `len` rows: all those of the first, then of the next.
 pub(crate) fn tabulate(device: &Device, len: usize, nodes: &[Node]) -> Result<Buffer<u64>> {
-    let mut program = Program::default();
-    let numbers = program.add_all(nodes)?;
     // SAFETY: it is all written.
     let mut table = unsafe { device.uninit::<u64>(len * nodes.len())? };
-    let (spread, to) = (
-        Spread::new(device, len.min(table.len()), 16),
-        table.as_scattered(),
-    );
-    spread.launch(device, |b, group| {
-        let (emitter, to, len) = (
-            Emitter::new(b, &program, len, false),
-            b.capture(to),
-            b.capture(Count(len)),
-        );
-        spread.for_items(b, group, |b, mut at| {
-            let mut row = emitter.row(at);
-            for bits in Vec::from_iter(numbers.iter().map(|&number| row.bits(b, number))) {
-                at = b.call(
-                    (to, at, len, bits),
-                    kernel!(|to, at, len, bits| {
-                        // SAFETY: each row and formula has an element of its own, and there are as many.
-                        unsafe { *to.get_unchecked_mut(at) = bits };
-                        at.wrapping_add(len)
-                    }),
-                );
-            }
-        });
-    })?;
+    for (index, nodes) in nodes.chunks(MOST_OUTPUTS).enumerate() {
+        let mut program = Program::default();
+        let numbers = program.add_all(nodes)?;
+        let (spread, to) = (Spread::new(device, len, 16), table.as_scattered());
+        spread.launch(device, |b, group| {
+            let emitter = Emitter::new(b, &program, len, false);
+            let (to, start) = (b.capture(to), Count(index * MOST_OUTPUTS * len));
+            let len = b.capture(Count(len));
+            spread.for_items(b, group, |b, item| {
+                let mut row = emitter.row(item);
+                let mut at = b.call((item,), kernel!(|item| item.wrapping_add(start)));
+                for bits in Vec::from_iter(numbers.iter().map(|&number| row.bits(b, number))) {
+                    at = b.call(
+                        (to, at, len, bits),
+                        kernel!(|to, at, len, bits| {
+                            // SAFETY: each row and formula has an element of its own, and there are as many.
+                            unsafe { *to.get_unchecked_mut(at) = bits };
+                            at.wrapping_add(len)
+                        }),
+                    );
+                }
+            });
+        })?;
+    }
     Ok(table)
 }
 

@@ -11,12 +11,15 @@ mod emit;
 mod launch;
 mod node;
 mod program;
+mod rows;
 mod rules;
+mod spread;
 mod text;
 
 pub(crate) use accumulate::{Accumulator, accumulate, any};
 pub(crate) use array::{Array, Storage, Table};
-pub(crate) use launch::{Rows, argsort, claim, hash, repeats, running_sums, select, tabulate};
+pub(crate) use launch::{argsort, claim, hash, repeats, running_sums, select, tabulate};
 pub(crate) use node::{Node, Op, Substitution};
 pub(crate) use program::Program;
+pub(crate) use rows::Rows;
 pub(crate) use text::Texts;

@@ -31,6 +31,10 @@ impl Strings {
         self.ends.len()
     }
 
+    pub fn size(&self) -> usize {
+        self.bytes.len() + 8 * self.len()
+    }
+
     #[inline]
     pub fn get(&self, index: usize) -> &[u8] {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
@@ -157,10 +161,6 @@ impl Dictionary {
 
     pub fn len(&self) -> usize {
         self.strings.len()
-    }
-
-    pub fn size(&self) -> usize {
-        self.strings.bytes.len() + 8 * self.len()
     }
 
     #[inline]

@@ -44,12 +44,11 @@ pub(crate) struct Column {
 }
 
 impl Column {
-    /// The bytes that it takes on the device.
+    /// The bytes that it takes on the device, and those of its dictionary.
     pub fn size(&self) -> usize {
-        self.arrays
-            .iter()
-            .map(|array| array.len * array.width)
-            .sum()
+        let arrays = self.arrays.iter().map(|array| array.len * array.width);
+        let strings = self.dictionary.iter().map(|own| own.strings.size());
+        arrays.chain(strings).sum()
     }
 }
 
@@ -149,14 +148,9 @@ fn write(numbers: &[u64], lane: &Lane, stride: usize, to: &mut [u8]) {
     )
 }
 
-/// The bytes that some pieces of one column would take on a device.
-pub(crate) fn packed_size(pieces: &[Piece]) -> usize {
-    let summary = (pieces.iter().map(|piece| piece.summary)).fold(Summary::EMPTY, Summary::then);
-    let strings = pieces
-        .iter()
-        .map(|piece| piece.strings.len())
-        .sum::<usize>();
-    summary.len * choose(&summary, strings.max(1)).1.iter().sum::<usize>()
+/// The bytes that a column with at most so many strings would take on a device.
+pub(super) fn packed_size(summary: &Summary, strings: usize) -> usize {
+    summary.len * choose(summary, strings.max(1)).1.iter().sum::<usize>()
 }
 
 /// Uploads columns whose pieces have the same lengths.

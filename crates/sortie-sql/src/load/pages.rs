@@ -6,39 +6,38 @@ use std::ffi::c_int;
 use std::sync::{Mutex, PoisonError};
 
 use rusqlite::ffi;
+use rustc_hash::FxHashMap;
 
-use super::wal::{self, Frames};
-use crate::sqlite::{Catalog, Image, integer, quoted, string};
+use crate::sqlite::{Catalog, Image, Index, string};
 use crate::{Error, Result};
 
-/// The largest database that is copied in order to be decoded.
-pub(crate) const MOST_COPIED: u64 = if cfg!(feature = "bundled") {
-    1 << 30
-} else {
-    0
-};
 /// The first version of SQLite that is known to read with `pread` on Linux and macOS.
 const READS_AT_OFFSETS: c_int = 3_045_000;
+/// The bytes at the start of a write-ahead log, and before each page in it.
+const LOG_HEADER: u64 = 32;
+const FRAME_HEADER: u64 = 24;
 
 /// A file that SQLite keeps open while the read transaction lasts.
-pub(super) struct File {
-    pub raw: *mut ffi::sqlite3_file,
+struct File {
+    raw: *mut ffi::sqlite3_file,
     /// Taken for each read, if reads move a position that they share.
     turn: Option<Mutex<()>>,
 }
 
 // SAFETY: reads either name their offset or take turns, and the connection waits for them.
 unsafe impl Sync for File {}
+// SAFETY: it moves only together with its connection.
+unsafe impl Send for File {}
 
 impl File {
-    pub fn new(raw: *mut ffi::sqlite3_file) -> Self {
+    fn new(raw: *mut ffi::sqlite3_file) -> Self {
         let system = cfg!(any(target_os = "linux", target_os = "macos"));
         let parallel = system && rusqlite::version_number() >= READS_AT_OFFSETS;
         let turn = (!parallel).then(Mutex::default);
         Self { raw, turn }
     }
 
-    pub fn read(&self, offset: u64, to: &mut [u8]) -> Result<()> {
+    fn read(&self, offset: u64, to: &mut [u8]) -> Result<()> {
         let lock = self.turn.as_ref().map(Mutex::lock);
         let _turn = lock.map(|lock| lock.unwrap_or_else(PoisonError::into_inner));
         let (start, len) = (to.as_mut_ptr().cast(), to.len() as c_int);
@@ -56,8 +55,28 @@ impl File {
 }
 
 enum Source {
-    File(File, Option<Frames>),
+    File(File),
+    /// With the log, and the frame that has the latest copy of each page in it.
+    Logged(File, File, FxHashMap<u32, u32>),
     Image(Image),
+}
+
+impl Source {
+    /// That of a schema in WAL mode, if it is known what its transaction sees.
+    fn logged(catalog: &Catalog, schema: &str, file: File) -> Option<Self> {
+        let index = Index::of(catalog.db, schema)?;
+        let (latest, copied) = index.latest()?;
+        // No checkpoint passes a reader, so a log that is wholly copied holds nothing for this one.
+        if latest.frames() == copied {
+            return Some(Self::File(file));
+        }
+        let ((seen, copied), mut frames) = (catalog.commit(schema)?, FxHashMap::default());
+        index.pages(copied..seen.frames(), |page, frame| {
+            frames.insert(page, frame);
+        })?;
+        let log = File::new(catalog.db.file(schema, true)?);
+        Some(Self::Logged(file, log, frames))
+    }
 }
 
 pub(crate) struct Pages {
@@ -69,43 +88,29 @@ pub(crate) struct Pages {
 }
 
 impl Pages {
-    /// The pages of a schema that is held, unless they can only be read through statements.
-    pub fn open(catalog: &mut Catalog, schema: &str) -> Result<Option<Self>> {
+    /// The pages of a schema that is held, if they can be read where they lie.
+    pub fn in_place(catalog: &Catalog, schema: &str) -> Option<Self> {
         let db = catalog.db;
-        let pragma = |name: &str| db.value(&format!("PRAGMA {}.{name}", quoted(schema)));
-        let mut source = None;
-        if let Some(file) = Self::plain_file(catalog, schema) {
-            source = match string(&pragma("journal_mode")?).as_str() {
-                "wal" if string(&pragma("locking_mode")?) != "normal" => None,
-                "wal" => wal::frames(catalog, schema, &file)?.map(|log| Source::File(file, log)),
-                _ => Some(Source::File(file, None)),
-            };
-        }
-        let [size, count] = [pragma("page_size")?, pragma("page_count")?].map(|n| integer(&n));
-        let copy = || (size as u64 * count as u64 <= MOST_COPIED).then(|| db.image(schema))?;
-        let source = source.or_else(|| copy().map(Source::Image));
-        Ok(source.and_then(|source| Self::new(source, size as usize, count as u32)))
-    }
-
-    /// The pages of the file alone, which may lag behind. They are good for estimates.
-    pub fn stale(catalog: &Catalog, schema: &str, size: usize, count: u32) -> Option<Self> {
-        Self::new(
-            Source::File(Self::plain_file(catalog, schema)?, None),
-            size,
-            count,
-        )
-    }
-
-    fn plain_file(catalog: &Catalog, schema: &str) -> Option<File> {
-        let db = catalog.db;
-        let plain = matches!(db.vfs(schema)?.as_str(), "unix" | "win32");
         // Temporary tables, and those being written, may differ from their file.
         let settled = schema != "temp" && !catalog.is_writing(schema);
-        (plain && settled && !db.locked_for_writing(schema))
-            .then(|| db.file(schema, false).map(File::new))?
+        if !settled || !db.is_plain(schema) || db.locked_for_writing(schema) {
+            return None;
+        }
+        let file = File::new(db.file(schema, false)?);
+        let source = match string(&db.pragma(schema, "journal_mode").ok()?).as_str() {
+            "wal" => Source::logged(catalog, schema, file)?,
+            _ => Source::File(file),
+        };
+        Self::new(catalog, schema, source)
     }
 
-    fn new(source: Source, size: usize, count: u32) -> Option<Self> {
+    /// A copy of the pages of a schema that is held.
+    pub fn copied(catalog: &Catalog, schema: &str) -> Option<Self> {
+        Self::new(catalog, schema, Source::Image(catalog.db.image(schema)?))
+    }
+
+    fn new(catalog: &Catalog, schema: &str, source: Source) -> Option<Self> {
+        let (size, count) = catalog.db.pages(schema).ok()?;
         let mut pages = Self {
             source,
             size,
@@ -120,11 +125,11 @@ impl Pages {
 
     /// Fills a buffer with whole pages, from the one with this number on.
     pub fn read(&self, first: u32, to: &mut [u8]) -> Result<()> {
-        let count = (to.len() / self.size) as u64;
-        if first == 0 || u64::from(first) - 1 + count > self.count.into() {
+        let (size, count) = (self.size as u64, to.len() / self.size);
+        if first == 0 || u64::from(first) - 1 + count as u64 > self.count.into() {
             return Err(Error::damaged());
         }
-        let offset = |page: u32| (u64::from(page) - 1) * self.size as u64;
+        let offset = |page: u32| (u64::from(page) - 1) * size;
         match &self.source {
             Source::Image(image) => {
                 let bytes = image.bytes().get(offset(first) as usize..);
@@ -132,14 +137,17 @@ impl Pages {
                 to.copy_from_slice(bytes.ok_or_else(Error::damaged)?);
                 Ok(())
             }
-            Source::File(file, Some(log)) if (first..).take(count as usize).any(|p| log.has(p)) => {
+            Source::Logged(file, log, frames)
+                if (first..).take(count).any(|page| frames.contains_key(&page)) =>
+            {
+                let start = |frame| LOG_HEADER + u64::from(frame) * (FRAME_HEADER + size);
                 let mut pages = to.chunks_mut(self.size).zip(first..);
-                pages.try_for_each(|(to, page)| {
-                    log.read(page, to)
-                        .unwrap_or_else(|| file.read(offset(page), to))
+                pages.try_for_each(|(to, page)| match frames.get(&page) {
+                    Some(&frame) => log.read(start(frame) + FRAME_HEADER, to),
+                    None => file.read(offset(page), to),
                 })
             }
-            Source::File(file, _) => file.read(offset(first), to),
+            Source::File(file) | Source::Logged(file, ..) => file.read(offset(first), to),
         }
     }
 }

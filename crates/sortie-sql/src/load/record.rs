@@ -4,7 +4,7 @@ use rusqlite::types::ValueRef;
 
 use super::pages::Pages;
 use super::piece::{Piece, PieceBuilder};
-use super::tree::Page;
+use super::tree::{Link, Page};
 use crate::value::Value;
 use crate::{Error, Result};
 
@@ -25,8 +25,12 @@ pub(super) struct Field {
 
 pub(super) enum Stop {
     Failed(Error),
-    /// The record with this rowid is too short for this field, whose default is not known.
-    Short(i64, usize),
+    /// A record is too short for a field, whose default is not known.
+    Short {
+        row: usize,
+        rowid: i64,
+        field: usize,
+    },
 }
 
 impl From<Error> for Stop {
@@ -46,11 +50,14 @@ pub(super) struct Decoded {
 /// One thread's means to decode leaves.
 pub(super) struct Decoder<'a> {
     pages: &'a Pages,
+    is_keyed: bool,
     /// In the order of their positions.
     fields: &'a [Field],
     builders: Vec<PieceBuilder>,
     bytes: Vec<u8>,
     spilled: Vec<u8>,
+    /// The interior page that was read last, and its number.
+    parent: (u32, Vec<u8>),
 }
 
 #[inline(always)]
@@ -90,17 +97,19 @@ fn word(bytes: &[u8], at: usize) -> u64 {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(pages: &'a Pages, fields: &'a [Field]) -> Self {
+    pub fn new(pages: &'a Pages, is_keyed: bool, fields: &'a [Field]) -> Self {
         Self {
             pages,
+            is_keyed,
             fields,
             builders: fields.iter().map(|_| PieceBuilder::default()).collect(),
             bytes: Vec::new(),
             spilled: Vec::new(),
+            parent: (0, Vec::new()),
         }
     }
 
-    pub fn decode(&mut self, leaves: &[u32]) -> Result<Decoded, Stop> {
+    pub fn decode(&mut self, leaves: &[Link]) -> Result<Decoded, Stop> {
         let mut decoded = Decoded {
             len: 0,
             rowids: None,
@@ -115,60 +124,119 @@ impl<'a> Decoder<'a> {
 
     fn read(
         &mut self,
-        mut leaves: &[u32],
+        mut leaves: &[Link],
         bytes: &mut Vec<u8>,
         to: &mut Decoded,
     ) -> Result<(), Stop> {
-        let size = self.pages.size;
-        bytes.resize(READ_BYTES.min(size * self.pages.count as usize), 0);
-        while let Some(&first) = leaves.first() {
-            let near = |pair: &&[u32]| {
-                let fits = (pair[1].wrapping_sub(first) as usize) < bytes.len() / size;
-                pair[0] < pair[1] && pair[1] - pair[0] <= GAP && fits
+        let (size, usable) = (self.pages.size, self.pages.usable);
+        let wanted = READ_BYTES.min(size * GAP as usize * leaves.len());
+        bytes.resize(bytes.len().max(wanted), 0);
+        while let Some(&Link { page: first, .. }) = leaves.first() {
+            let near = |pair: &&[Link]| {
+                let (before, page) = (pair[0].page, pair[1].page);
+                let fits = (page.wrapping_sub(first) as usize) < bytes.len() / size;
+                before < page && page - before <= GAP && fits
             };
             let (run, rest) = leaves.split_at(1 + leaves.windows(2).take_while(near).count());
-            let span = (run[run.len() - 1] - first + 1) as usize;
+            let span = (run[run.len() - 1].page - first + 1) as usize;
             self.pages.read(first, &mut bytes[..span * size])?;
-            for number in run {
-                let page =
-                    Page::new(&bytes[(number - first) as usize * size..][..self.pages.usable]);
-                self.leaf(
-                    &page
-                        .filter(|page| page.is_leaf)
-                        .ok_or_else(Error::damaged)?,
-                    to,
-                )?;
+            for link in run {
+                let bytes = &bytes[(link.page - first) as usize * size..][..usable];
+                let page = Page::new(bytes, self.is_keyed).filter(|page| page.is_leaf);
+                let page = page.ok_or_else(Error::damaged)?;
+                if self.is_keyed {
+                    self.rows::<true>(bytes, page.cells(), to)?;
+                    self.interior(link.then, to)?;
+                } else {
+                    self.rows::<false>(bytes, page.cells(), to)?;
+                }
             }
             leaves = rest;
         }
         Ok(())
     }
 
-    fn leaf(&mut self, page: &Page, to: &mut Decoded) -> Result<(), Stop> {
-        let mut rowids = to.rowids;
-        for mut at in page.cells() {
-            let len = varint(page.bytes, &mut at).ok_or_else(Error::damaged)? as usize;
-            let rowid = varint(page.bytes, &mut at).ok_or_else(Error::damaged)? as i64;
+    /// Decodes the row in a cell of an interior page, if there is such a page.
+    fn interior(&mut self, (number, at): (u32, u16), to: &mut Decoded) -> Result<(), Stop> {
+        if number == 0 {
+            return Ok(());
+        }
+        let (held, mut bytes) = std::mem::take(&mut self.parent);
+        if held != number {
+            Page::read(self.pages, number, true, &mut bytes)?;
+        }
+        // The cell starts with the number of a child.
+        self.rows::<true>(&bytes[..self.pages.usable], [usize::from(at) + 4], to)?;
+        self.parent = (number, bytes);
+        Ok(())
+    }
+
+    /// Decodes the rows at some offsets in a page.
+    fn rows<const KEYED: bool>(
+        &mut self,
+        page: &[u8],
+        cells: impl IntoIterator<Item = usize>,
+        to: &mut Decoded,
+    ) -> Result<(), Stop> {
+        let (mut rowids, mut row, usable) = (to.rowids, to.len, self.pages.usable);
+        // The longest record that needs no overflow page.
+        let most = if KEYED {
+            (usable - 12) * 64 / 255 - 23
+        } else {
+            usable - 35
+        };
+        for at in cells {
+            let (len, rowid, local) = cell(page, at, KEYED).ok_or_else(Error::damaged)?;
             rowids = match rowids {
+                _ if KEYED => None,
                 None => Some((rowid, rowid)),
                 Some((first, last)) if last < rowid => Some((first, rowid)),
                 Some(_) => return Err(Error::damaged().into()),
             };
-            let (fields, builders, local) = (self.fields, &mut self.builders, &page.bytes[at..]);
-            let missing = if len <= self.pages.usable - 35 {
+            let (fields, builders) = (self.fields, &mut self.builders);
+            let missing = if len <= most {
                 (len <= local.len()).then(|| record(local, len, rowid, fields, builders))
             } else {
-                let held = gather(self.pages, local, len, fields, &mut self.spilled)?;
+                let held = gather(self.pages, (local, len), most, fields, &mut self.spilled)?;
                 Some(record(&self.spilled, held, rowid, fields, builders))
             };
             if let Some(field) = missing.flatten().ok_or_else(Error::damaged)? {
-                return Err(Stop::Short(rowid, field));
+                return Err(Stop::Short { row, rowid, field });
             }
+            row += 1;
         }
-        to.rowids = rowids;
-        to.len += page.cells().len();
+        (to.rowids, to.len) = (rowids, row);
         Ok(())
     }
+}
+
+/// The length of a cell's record, its rowid, and the page from the record on.
+#[inline(always)]
+fn cell(page: &[u8], mut at: usize, is_keyed: bool) -> Option<(usize, i64, &[u8])> {
+    let len = varint(page, &mut at)? as usize;
+    let rowid = if is_keyed { 0 } else { varint(page, &mut at)? };
+    Some((len, rowid as i64, &page[at..]))
+}
+
+/// The serial types of a record, if its header is here.
+fn serials(record: &[u8]) -> Option<(usize, impl Iterator<Item = u64>)> {
+    let mut at = 0;
+    let len = varint(record, &mut at)? as usize;
+    let header = record.get(..len)?;
+    Some((len, std::iter::from_fn(move || varint(header, &mut at))))
+}
+
+/// The bytes of text and blobs that each field has in a leaf's rows.
+pub(super) fn text_sizes(leaf: &Page, is_keyed: bool) -> Vec<usize> {
+    let mut sizes = Vec::new();
+    let records = leaf.cells().filter_map(|at| cell(leaf.bytes, at, is_keyed));
+    for (_, serials) in records.filter_map(|cell| serials(cell.2)) {
+        for (field, serial) in serials.enumerate().filter(|pair| pair.1 >= 12) {
+            sizes.resize(sizes.len().max(field + 1), 0);
+            sizes[field] += size(serial);
+        }
+    }
+    sizes
 }
 
 /// Adds the record in the first `len` bytes to the builders. Gives nothing if it is damaged, and
@@ -228,28 +296,24 @@ fn record(
 
 /// How many bytes of a record hold its header and the wanted fields, if its header is here.
 fn needed(start: &[u8], fields: &[Field]) -> Option<usize> {
-    let mut at = 0;
-    let mut end = varint(start, &mut at)? as usize;
-    let header = start.get(..end)?;
+    let (header, serials) = serials(start)?;
     let wanted = fields.last().and_then(|field| field.position);
-    for _ in 0..wanted.map_or(0, |last| last + 1) {
-        end += varint(header, &mut at).map_or(0, size);
-    }
-    Some(end)
+    let sizes = serials.take(wanted.map_or(0, |last| last + 1)).map(size);
+    Some(header + sizes.sum::<usize>())
 }
 
 /// Copies a record that goes on in overflow pages, as far as it is needed, and gives that length.
 #[cold]
 fn gather(
     pages: &Pages,
-    cell: &[u8],
-    len: usize,
+    (cell, len): (&[u8], usize),
+    most: usize,
     fields: &[Field],
     to: &mut Vec<u8>,
 ) -> Result<usize> {
     let (usable, least) = (pages.usable, (pages.usable - 12) * 32 / 255 - 23);
     let kept = least + (len - least) % (usable - 4);
-    let kept = if kept <= usable - 35 { kept } else { least };
+    let kept = if kept <= most { kept } else { least };
     let link = |bytes: &[u8], at: usize| Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?));
     let plausible = len / (usable - 4) <= pages.count as usize && len <= i32::MAX as usize;
     let mut next = link(cell, kept)

@@ -1,12 +1,13 @@
 //! Walks the B-tree of a table. Nothing in the file is trusted.
+//!
+//! A table `WITHOUT ROWID` is *keyed*: it is laid out as an index, with rows in its interior pages too.
 
 use rayon::prelude::*;
 
 use super::pages::Pages;
+use crate::sqlite::Table;
 use crate::{Error, Result};
 
-const INTERIOR: u8 = 5;
-const LEAF: u8 = 13;
 /// SQLite's own limit.
 const MOST_LEVELS: usize = 20;
 
@@ -18,10 +19,10 @@ pub(super) struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    pub fn new(bytes: &'a [u8]) -> Option<Self> {
-        let header = match *bytes.first()? {
-            LEAF => 8,
-            INTERIOR => 12,
+    pub fn new(bytes: &'a [u8], is_keyed: bool) -> Option<Self> {
+        let header = match (*bytes.first()?, is_keyed) {
+            (13, false) | (10, true) => 8,
+            (5, false) | (2, true) => 12,
             _ => return None,
         };
         let cells = usize::from(u16::from_be_bytes(*bytes.get(3..)?.first_chunk()?));
@@ -32,6 +33,13 @@ impl<'a> Page<'a> {
         })
     }
 
+    /// Reads the page with a number into a buffer.
+    pub fn read(pages: &Pages, number: u32, is_keyed: bool, to: &'a mut Vec<u8>) -> Result<Self> {
+        to.resize(pages.size, 0);
+        pages.read(number, to)?;
+        Self::new(&to[..pages.usable], is_keyed).ok_or_else(Error::damaged)
+    }
+
     /// Where each cell starts.
     #[inline]
     pub fn cells(&self) -> impl ExactSizeIterator<Item = usize> {
@@ -40,26 +48,36 @@ impl<'a> Page<'a> {
             .map(|&at| u16::from_be_bytes(at).into())
     }
 
-    fn children(&self) -> Option<Vec<u32>> {
+    /// The pages below it, in order, if it is the page of this link.
+    fn children(&self, own: Link) -> Result<Vec<Link>> {
         let child = |at: usize| Some(u32::from_be_bytes(*self.bytes.get(at..)?.first_chunk()?));
-        self.cells().chain([8]).map(child).collect()
+        let link = |at| {
+            let then = (own.page, at as u16);
+            child(at).map(|page| Link { page, then })
+        };
+        let last = child(8).map(|page| Link { page, ..own });
+        let all: Option<_> = self.cells().map(link).chain([last]).collect();
+        all.filter(|_| !self.is_leaf).ok_or_else(Error::damaged)
     }
 }
 
-/// The children of a page, or nothing if it is a leaf, and its number of cells.
-fn visit(pages: &Pages, number: u32, bytes: &mut Vec<u8>) -> Result<(Option<Vec<u32>>, usize)> {
-    bytes.resize(pages.size, 0);
-    pages.read(number, bytes)?;
-    let page = Page::new(&bytes[..pages.usable]).ok_or_else(Error::damaged)?;
-    let children = (!page.is_leaf).then(|| page.children().ok_or_else(Error::damaged));
-    Ok((children.transpose()?, page.cells().len()))
+/// A page, and the page and offset of the interior cell that follows all below it, or zeros.
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub page: u32,
+    pub then: (u32, u16),
 }
 
-/// The numbers of a table's leaves, in order.
-pub(super) fn leaves(pages: &Pages, root: u32) -> Result<Vec<u32>> {
-    let mut level = vec![root];
+fn root(table: &Table) -> Link {
+    let (page, then) = (table.root, (0, 0));
+    Link { page, then }
+}
+
+/// A table's leaves, in order.
+pub(super) fn leaves(pages: &Pages, table: &Table) -> Result<Vec<Link>> {
+    let (mut level, is_keyed) = (vec![root(table)], table.is_keyed());
     for _ in 0..MOST_LEVELS {
-        if visit(pages, level[0], &mut Vec::new())?.0.is_none() {
+        if Page::read(pages, level[0].page, is_keyed, &mut Vec::new())?.is_leaf {
             return Ok(level);
         }
         let mut below = Vec::new();
@@ -68,8 +86,8 @@ pub(super) fn leaves(pages: &Pages, root: u32) -> Result<Vec<u32>> {
             let children = batch
                 .par_iter()
                 .with_min_len(16)
-                .map_init(Vec::new, |bytes, &page| {
-                    visit(pages, page, bytes)?.0.ok_or_else(Error::damaged)
+                .map_init(Vec::new, |bytes, &link| {
+                    Page::read(pages, link.page, is_keyed, bytes)?.children(link)
                 });
             below.extend(children.collect::<Result<Vec<_>>>()?.into_iter().flatten());
             if below.len() > pages.count as usize {
@@ -81,17 +99,17 @@ pub(super) fn leaves(pages: &Pages, root: u32) -> Result<Vec<u32>> {
     Err(Error::damaged())
 }
 
-/// About how many rows a table has, from one path down its middle.
-pub(crate) fn estimate(pages: &Pages, root: u32) -> Result<f64> {
-    let (mut number, mut leaves, mut bytes) = (root, 1.0, Vec::new());
+/// Reads the leaf in the middle of a table, and guesses from the way there how many it has.
+pub(super) fn middle(pages: &Pages, table: &Table, to: &mut Vec<u8>) -> Result<f64> {
+    let (mut link, mut leaves) = (root(table), 1.0);
     for _ in 0..MOST_LEVELS {
-        match visit(pages, number, &mut bytes)? {
-            (None, cells) => return Ok(leaves * cells as f64),
-            (Some(children), cells) => {
-                leaves = f64::min(leaves * children.len() as f64, pages.count.into());
-                number = children[cells / 2];
-            }
+        let page = Page::read(pages, link.page, table.is_keyed(), to)?;
+        if page.is_leaf {
+            return Ok(leaves);
         }
+        let children = page.children(link)?;
+        leaves = f64::min(leaves * children.len() as f64, pages.count.into());
+        link = children[(children.len() - 1) / 2];
     }
     Err(Error::damaged())
 }

@@ -8,10 +8,12 @@ use sqlite3_parser::ast::{self, As, NullsOrder, OneSelect, ResultColumn, SortOrd
 use super::from::Named;
 use super::operand::Operand;
 use super::syntax::{self, bare, name, uncollated};
-use super::{Aggregate, CompoundOperator, Expr, Grouping, Order, Origin, Plan, Select, Source};
+use super::{
+    Aggregate, CompoundOperator, Expr, Grouping, Order, Origin, Plan, Scan, Select, Source,
+};
 use crate::Result;
 use crate::error::decline;
-use crate::load::Reader;
+
 use crate::sqlite::{Catalog, Oracle, Table};
 use crate::value::Collation;
 
@@ -80,22 +82,22 @@ pub(crate) fn bind(catalog: &mut Catalog, oracle: &mut Oracle, sql: &str) -> Res
         parts: 0,
     };
     let tree = syntax::parse(&bump, &syntax::number_parameters(sql))?.0;
-    let (select, mut scans) = (binder.select(tree)?.select, Vec::new());
-    let (names, has_inner_limit) = (binder.names, binder.limits > select.limit.iter().count());
-    select.add_scans(&select.all_outputs(), &mut scans);
-    for scan in &mut scans {
-        Reader::arrange(&scan.table, &mut scan.columns);
-        scan.columns.dedup();
-        catalog.check_readable(&scan.table, &scan.columns)?;
+    let select = binder.select(tree)?.select;
+    let mut plan = Plan {
+        has_inner_limit: binder.limits > select.limit.iter().count(),
+        names: binder.names,
+        ..Plan::default()
+    };
+    select.survey(&select.all_outputs(), &mut plan);
+    for Scan { table, columns, .. } in &mut plan.scans {
+        let field = |index: usize| table.columns.get(index).and_then(|column| column.field);
+        columns.sort_by_key(|&index| (!table.is_rowid(index), field(index), index));
+        columns.dedup();
+        catalog.check_readable(table, columns)?;
     }
-    match scans.is_empty() {
+    match plan.scans.is_empty() {
         true => decline("it reads no table"),
-        false => Ok(Plan {
-            select,
-            scans,
-            has_inner_limit,
-            names,
-        }),
+        false => Ok(Plan { select, ..plan }),
     }
 }
 

@@ -14,10 +14,13 @@ pub(crate) use expr::{Arithmetic, ColumnId, Comparison, Expr, Op, Subquery};
 pub(crate) use sqlite3_parser::ast::CompoundOperator;
 pub(crate) use syntax::{is_blank, query};
 
-use crate::sqlite::Table;
+use crate::sqlite::{Catalog, Table, Version};
 use crate::value::Collation;
 
-#[derive(Debug)]
+/// The common functions that cost no more than an operator.
+const COMPILED: [&str; 7] = ["abs", "coalesce", "ifnull", "iif", "max", "min", "nullif"];
+
+#[derive(Debug, Default)]
 pub(crate) struct Plan {
     pub select: Select,
     pub scans: Vec<Scan>,
@@ -25,15 +28,44 @@ pub(crate) struct Plan {
     pub has_inner_limit: bool,
     /// Each name by which it calls a table, in lower case.
     pub names: Vec<(String, Arc<Table>)>,
+    /// About how many kernels it needs, and how many parts its expressions have.
+    pub kernels: usize,
+    pub parts: usize,
+    /// How many of SQLite's functions it calls for each row, and how many of those are `LIKE`.
+    pub calls: usize,
+    pub likes: usize,
+    /// Whether it has `group_concat`, and whether it needs the order of a table's values.
+    pub concatenates: bool,
+    pub ranks: bool,
+}
+
+impl Plan {
+    /// The version of each scan's schema, unless one can change without notice.
+    pub fn versions(&self, catalog: &Catalog) -> Option<Vec<Version>> {
+        let schemas = self.scans.iter().map(|scan| &scan.table.schema);
+        schemas.map(|schema| catalog.version(schema)).collect()
+    }
 }
 
 /// What a plan reads of one table.
 #[derive(Clone, Debug)]
 pub(crate) struct Scan {
     pub table: Arc<Table>,
+    /// In the order of their fields, after the rowid.
     pub columns: Vec<usize>,
     /// How many sources it is.
     pub times: usize,
+}
+
+impl Scan {
+    /// Whether its columns are all in the file, and none is worked out when it is read.
+    pub fn is_stored(&self) -> bool {
+        let mut columns = self
+            .columns
+            .iter()
+            .filter_map(|&index| self.table.columns.get(index));
+        columns.all(|column| column.field.is_some())
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -176,25 +208,43 @@ impl Select {
         self.sources.iter().map(of).collect()
     }
 
-    fn add_scans(&self, wanted: &[usize], scans: &mut Vec<Scan>) {
+    /// Adds its scans and its work to a plan.
+    fn survey(&self, wanted: &[usize], plan: &mut Plan) {
+        let aggregates = self
+            .grouping
+            .iter()
+            .flat_map(|grouping| &grouping.aggregates);
+        plan.concatenates |= aggregates
+            .clone()
+            .any(|one| matches!(one.function, Fold::Concat(_)));
+        let is_extreme = |one: &Aggregate| matches!(one.function, Fold::Min | Fold::Max);
+        plan.ranks |=
+            self.grouping.is_none() && !self.order.is_empty() || aggregates.clone().any(is_extreme);
+        let keyed = self
+            .grouping
+            .iter()
+            .filter(|grouping| !grouping.keys.is_empty());
+        let passes = aggregates.filter(|one| one.distinct).count() + keyed.count();
+        let passes = passes + usize::from(self.distinct) + usize::from(!self.order.is_empty());
+        plan.kernels += 2 * (self.sources.len() + passes);
         for (source, used) in self.sources.iter().zip(self.used(wanted)) {
             let table = match &source.origin {
                 Origin::Table(table) => table,
                 Origin::Select(select) => {
-                    select.add_scans(&used, scans);
+                    select.survey(&used, plan);
                     continue;
                 }
                 Origin::Compound(arms) => {
-                    arms.iter().for_each(|arm| arm.1.add_scans(&used, scans));
+                    arms.iter().for_each(|arm| arm.1.survey(&used, plan));
                     continue;
                 }
             };
-            match scans.iter_mut().find(|scan| scan.table.is(table)) {
+            match plan.scans.iter_mut().find(|scan| scan.table.is(table)) {
                 Some(scan) => {
                     scan.columns.extend(used);
                     scan.times += 1;
                 }
-                None => scans.push(Scan {
+                None => plan.scans.push(Scan {
                     table: table.clone(),
                     columns: used,
                     times: 1,
@@ -204,9 +254,17 @@ impl Select {
         let mut pending = Vec::from_iter(self.exprs(wanted));
         while let Some(expr) = pending.pop() {
             pending.extend(&expr.args);
-            if let Op::Subquery(kind, select) = &expr.op {
-                select.0.add_scans(kind.wanted(), scans);
+            match &expr.op {
+                Op::Subquery(kind, select) => select.0.survey(kind.wanted(), plan),
+                Op::Call(name, _)
+                    if !expr.uses.is_empty() && !COMPILED.contains(&name.as_str()) =>
+                {
+                    plan.calls += 1;
+                    plan.likes += usize::from(name == "like");
+                }
+                _ => {}
             }
+            plan.parts += usize::from(!expr.uses.is_empty());
         }
     }
 }

@@ -67,8 +67,10 @@ impl Operand {
 
     fn converted(&self, other: Option<Affinity>) -> Expr {
         match self.conversion(other) {
-            Some(affinity) => Expr::new(Op::Apply(affinity), [self.expr.clone()]),
-            None => self.expr.clone(),
+            Some(affinity) if !matches!(&self.expr.op, Op::Literal(value) if affinity.keeps(value)) => {
+                Expr::new(Op::Apply(affinity), [self.expr.clone()])
+            }
+            _ => self.expr.clone(),
         }
     }
 

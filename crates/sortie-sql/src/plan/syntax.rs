@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use rustc_hash::FxHashMap;
 use sqlite3_parser::ast::{Cmd, Expr, Select, Stmt};
 use sqlite3_parser::dialect::TokenType;
 use sqlite3_parser::lexer::Scanner;
@@ -27,7 +28,7 @@ pub(crate) fn query(sql: &str) -> Option<&str> {
 /// The same text with each parameter as `?N`, since a tree does not tell their order.
 pub(super) fn number_parameters(sql: &str) -> String {
     let (mut scanner, mut numbered) = (Scanner::new(Tokenizer::new()), String::new());
-    let (mut copied, mut highest, mut names) = (0, 0, Vec::new());
+    let (mut copied, mut highest, mut names) = (0, 0, FxHashMap::default());
     while let Ok((start, Some((_, token)), end)) = scanner.scan(sql.as_bytes()) {
         if token != TokenType::TK_VARIABLE {
             continue;
@@ -35,10 +36,7 @@ pub(super) fn number_parameters(sql: &str) -> String {
         let name = &sql[start..end];
         let known = match name.strip_prefix('?') {
             Some(digits) => digits.parse().ok(),
-            None => names
-                .iter()
-                .find(|(known, _)| *known == name)
-                .map(|&(_, number)| number),
+            None => names.get(name).copied(),
         };
         let number: usize = known.unwrap_or(highest + 1);
         highest = highest.max(number);

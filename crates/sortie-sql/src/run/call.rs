@@ -107,13 +107,7 @@ impl Run<'_> {
                 match is_date && (all.any(is_timely) || sql.contains("strftime") && args.len() == 1)
                 {
                     true => Arc::new(column),
-                    false => {
-                        let strings = column
-                            .dictionary
-                            .as_ref()
-                            .map_or(0, |dictionary| dictionary.size());
-                        self.store.keep(key, column.size() + strings, column)
-                    }
+                    false => self.store.keep(key, column.size(), column),
                 }
             }
         };
@@ -160,23 +154,21 @@ impl Run<'_> {
     ) -> Result<Column> {
         let share = |oracle: &mut Oracle, start: usize| -> Result<Piece> {
             let mut builder = PieceBuilder::default();
-            for index in start..len.min(start + SHARE) {
-                builder.push(
-                    oracle.evaluate(sql, (0..count).map(|position| argument(index, position)))?,
-                );
-                if builder.string_bytes() > MOST_SHARE_BYTES {
-                    return decline("the results of a function are too large");
+            let rows = start..len.min(start + SHARE);
+            oracle.evaluate_all((sql, count), rows, argument, |value| {
+                builder.push(value);
+                match builder.string_bytes() > MOST_SHARE_BYTES {
+                    true => decline("the results of a function are too large"),
+                    false => Ok(()),
                 }
-            }
+            })?;
             Ok(builder.take())
         };
         let mut pieces = vec![share(self.oracle, 0)?];
-        // SAFETY: it only reads how SQLite was compiled.
-        let threads = unsafe { rusqlite::ffi::sqlite3_threadsafe() } != 0;
         for start in (SHARE..len).step_by(ROUND) {
-            self.catalog.check_interrupt()?;
+            self.session.check_interrupt()?;
             let starts = Vec::from_iter((start..len.min(start + ROUND)).step_by(SHARE));
-            let made: Result<Vec<Piece>> = match threads {
+            let made: Result<Vec<Piece>> = match Oracle::allows_threads() {
                 true => starts
                     .par_iter()
                     .map(|&start| share(&mut Oracle::new()?, start))
@@ -200,7 +192,7 @@ impl Run<'_> {
     }
 
     pub(super) fn upload(&self, pieces: Vec<Piece>) -> Result<Column> {
-        Ok(pack(self.device, &[pieces], Layout::Shards)?.remove(0))
+        Ok(pack(&self.device, &[pieces], Layout::Shards)?.remove(0))
     }
 
     /// A term with its text and blobs replaced by an expression of them.

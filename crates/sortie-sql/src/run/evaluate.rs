@@ -8,12 +8,8 @@ use super::term::Term;
 use crate::Result;
 use crate::error::decline;
 use crate::kernel::{Node, Rows};
-use crate::load::PieceBuilder;
-use crate::plan::{Arithmetic, Comparison, Expr, Op};
-use crate::value::{Affinity, Class, Collation, Value};
-
-/// A longer list of constants is looked up rather than compared with.
-const MOST_COMPARED: usize = 12;
+use crate::plan::{Arithmetic, Expr, Op};
+use crate::value::{Affinity, Class};
 
 /// Gives numeric affinity: the comparison does so to its right side.
 const NUMERIC_AFFINITY: &str = "iif(CAST(?1 AS NUMERIC) = ?1, CAST(?1 AS NUMERIC), ?1)";
@@ -58,11 +54,17 @@ impl Run<'_> {
         if let Some(term) = done.get(&expr.address()) {
             return Ok(term.clone());
         }
-        let mut args = Vec::with_capacity(expr.args.len());
-        for arg in &expr.args {
+        let constants = self.long_list(expr);
+        let mut args = Vec::new();
+        for arg in &expr.args[..constants.as_ref().map_or(expr.args.len(), |_| 1)] {
             args.push(self.term(frame, arg, done)?);
         }
-        let term = self.apply(frame, &expr.op, args)?;
+        let term = match (&expr.op, constants) {
+            (&Op::In(collation), Some(constants)) => {
+                self.look_up(&args[0], &constants, collation)?
+            }
+            (op, _) => self.apply(frame, op, args)?,
+        };
         if term.word().depth > super::MOST_DEPTH {
             return decline("it is too large");
         }
@@ -143,7 +145,7 @@ impl Run<'_> {
         Ok(left.arithmetic(operator, &self.convert_bytes(rows, &args[1], conversion)?))
     }
 
-    fn case(&mut self, rows: &Rows, mut args: Vec<Term>) -> Result<Term> {
+    pub(super) fn case(&mut self, rows: &Rows, mut args: Vec<Term>) -> Result<Term> {
         let mut values = Vec::from_iter(args.iter().skip(1).step_by(2).cloned());
         values.extend(args.pop());
         self.unify(&mut values)?;
@@ -172,152 +174,10 @@ impl Run<'_> {
             _ => number,
         })
     }
-
-    fn among(&mut self, term: &Term, list: &[Term], collation: Collation) -> Result<Term> {
-        let constants = list
-            .iter()
-            .map(|item| item.constant.as_ref())
-            .collect::<Option<Vec<_>>>();
-        if let Some(constants) = constants.filter(|_| list.len() > MOST_COMPARED) {
-            let mut builder = PieceBuilder::default();
-            constants
-                .iter()
-                .for_each(|value| builder.push(value.as_ref()));
-            let members = Term::read(&self.upload(vec![builder.take()])?, &Node::row(), false);
-            return self.member(term, Rows::all(list.len()), members, collation);
-        }
-        let tests = list
-            .iter()
-            .map(|item| self.compare(Comparison::Equal, collation, term, item));
-        Ok(connect(&tests.collect::<Result<Vec<_>>>()?, true))
-    }
-
-    fn function(
-        &mut self,
-        rows: &Rows,
-        name: &str,
-        collation: Collation,
-        mut args: Vec<Term>,
-    ) -> Result<Term> {
-        let all_constant = args.iter().all(|arg| arg.constant.is_some());
-        match (name, &args[..]) {
-            ("min" | "max", _) => return self.extremum(name == "min", collation, args),
-            ("nullif", [a, b]) => {
-                return Ok(a.only_if(
-                    &self
-                        .compare(Comparison::Equal, collation, a, b)?
-                        .holds()
-                        .not(),
-                ));
-            }
-            _ if all_constant => {}
-            ("coalesce" | "ifnull", _) => {
-                self.unify(&mut args)?;
-                return Ok(args
-                    .iter()
-                    .rev()
-                    .fold(Term::null(), |rest, first| first.or_else(&rest)));
-            }
-            ("iif" | "if", _) => {
-                args.extend(args.len().is_multiple_of(2).then(Term::null));
-                return self.case(rows, args);
-            }
-            ("likely" | "unlikely" | "likelihood", _) => return Ok(args.remove(0)),
-            // The least integer is an error, which is SQLite's to give.
-            ("abs", [x])
-                if !x.may_be_bytes()
-                    && x.is_integer.and(&x.integer.may_equal(i64::MIN)).is_never() =>
-            {
-                let real = x
-                    .real
-                    .whole()
-                    .map_or_else(|| x.real.abs(), |whole| whole.abs().to_real());
-                return Ok(Term {
-                    integer: x.integer.abs(),
-                    real,
-                    ..x.clone()
-                });
-            }
-            ("sign", [x]) if !x.may_be_bytes() => {
-                let (real, zero) = (x.as_real(), Node::zero_real());
-                return Ok(Term::integer(
-                    &x.known,
-                    zero.less(&real)
-                        .to_number()
-                        .minus(&real.less(&zero).to_number()),
-                ));
-            }
-            ("typeof", [x]) if x.class() != Some(Class::Bytes) => {
-                let of_bytes = self
-                    .convert_bytes(rows, x, "typeof(?1)")?
-                    .only_if(&x.is_bytes);
-                let of_rest = self.call(
-                    rows,
-                    "CASE ?1 WHEN 1 THEN 'integer' WHEN 2 THEN 'real' ELSE 'null' END",
-                    &[Term::number(x.tag())],
-                )?;
-                let mut both = [
-                    Term::bytes(&of_bytes.is_bytes, of_bytes.code, of_bytes.dictionary),
-                    of_rest,
-                ];
-                self.unify(&mut both)?;
-                return Ok(both[0].or_else(&both[1]));
-            }
-            ("like", [pattern, text]) => {
-                if let Some(like) = self.like(pattern, text)? {
-                    return Ok(like);
-                }
-            }
-            _ => {}
-        }
-        let parameters = Vec::from_iter((1..=args.len()).map(|number| format!("?{number}")));
-        let sql = match name {
-            "||" | "->" | "->>" => parameters.join(name),
-            "likelihood" => "coalesce(?1, nullif(?2, ?2))".into(),
-            _ => format!("{}({})", crate::sqlite::quoted(name), parameters.join(", ")),
-        };
-        self.call(rows, &sql, &args)
-    }
-
-    /// The scalar `min` or `max`. Of equal values, `min` gives the last and `max` the first.
-    fn extremum(&mut self, least: bool, collation: Collation, mut args: Vec<Term>) -> Result<Term> {
-        self.unify(&mut args)?;
-        let (mut best, known) = (
-            args[0].clone(),
-            Vec::from_iter(args.iter().map(|arg| arg.known.clone())),
-        );
-        for next in &args[1..] {
-            let below = self
-                .compare(Comparison::Less, collation, &best, next)?
-                .is_nonzero();
-            best = Term::choose(&if least { below.not() } else { below }, next, &best);
-        }
-        Ok(best.only_if(&Node::all(&known)))
-    }
-
-    /// `LIKE` on the device, for a plain pattern and a large dictionary.
-    fn like(&mut self, pattern: &Term, text: &Term) -> Result<Option<Term>> {
-        let (Some(Value::Text(pattern)), Some(dictionary)) = (&pattern.constant, &text.dictionary)
-        else {
-            return Ok(None);
-        };
-        // SQLite refuses very long patterns.
-        let plain = pattern.len() < 1000 && pattern.iter().all(|byte| (1..0x80).contains(byte));
-        if !plain || text.class() != Some(Class::Bytes) {
-            return Ok(None);
-        }
-        let Some(texts) = self.texts(dictionary)?.filter(|texts| !texts.has_blobs) else {
-            return Ok(None);
-        };
-        Ok(Some(Term::integer(
-            &text.known,
-            Node::read_index(&texts.like(pattern)?, &text.code, 2),
-        )))
-    }
 }
 
 /// `AND` of some numbers, or `OR` if `any`.
-fn connect(operands: &[Term], any: bool) -> Term {
+pub(super) fn connect(operands: &[Term], any: bool) -> Term {
     let decides = |term: &Term| {
         term.known.and(&if any {
             term.is_nonzero()

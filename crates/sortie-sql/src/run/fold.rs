@@ -217,7 +217,7 @@ impl Run<'_> {
         let results = self.accumulate(&pass.rows, &pass.slots, &pass.accumulators)?;
         let doubts = Vec::from_iter(pass.doubts.into_iter().map(|doubt| doubt(&results)));
         match kernel::any(
-            self.device,
+            &self.device,
             &Rows::all(pass.slots.len).with(Node::some(&doubts)),
         )? {
             true => decline("a sum may overflow, depending on the order of its rows"),
@@ -335,7 +335,7 @@ impl Run<'_> {
     fn concatenate(&mut self, pass: &Pass, input: &Input) -> Result<Term> {
         let (rows, row) = self.select(&pass.rows.with(input.term.known.clone()))?;
         let slot = Substitution::new(&row).apply(&pass.slots.slot);
-        let order = kernel::argsort(self.device, rows.len, &[slot])?;
+        let order = kernel::argsort(&self.device, rows.len, &[slot])?;
         let row = Substitution::new(&Node::read_index(&order, &Node::row(), rows.len)).apply(&row);
         let mut terms = vec![Term::number(pass.slots.slot.clone()).at(&row)];
         for term in [&input.term].into_iter().chain(&input.separator) {

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::error::decline;
 use crate::kernel::{self, Accumulator, Array, Node, Rows, Substitution, Table};
 use crate::plan::ColumnId;
-use crate::policy::Steps;
+
 use crate::value::Collation;
 
 /// Up to this many slots, a key is its own slot however few rows there are.
@@ -148,8 +148,8 @@ impl First {
 impl Run<'_> {
     /// The same rows with no filters, and where each was.
     pub(super) fn select(&mut self, rows: &Rows) -> Result<(Rows, Node)> {
-        self.catalog.check_interrupt()?;
-        let (len, row) = kernel::select(self.device, rows)?;
+        self.session.check_interrupt()?;
+        let (len, row) = kernel::select(&self.device, rows)?;
         Ok((Rows::all(len), row))
     }
 
@@ -167,13 +167,13 @@ impl Run<'_> {
         slots: &Slots,
         accumulators: &[Accumulator],
     ) -> Result<Vec<Node>> {
-        self.catalog.check_interrupt()?;
-        kernel::accumulate(self.device, rows, (&slots.slot, slots.len), accumulators)
+        self.session.check_interrupt()?;
+        kernel::accumulate(&self.device, rows, (&slots.slot, slots.len), accumulators)
     }
 
     /// Hashes the keys of `len` rows. There must be a word at least.
     pub(super) fn hashed(&mut self, len: usize, words: &[Ordinal]) -> Result<Hashed> {
-        self.catalog.check_interrupt()?;
+        self.session.check_interrupt()?;
         let (mut tables, mut rest) = (
             Vec::new(),
             words.iter().map(|word| word.node.clone()).peekable(),
@@ -181,7 +181,7 @@ impl Run<'_> {
         let mut key = Vec::from_iter(rest.next());
         loop {
             key.extend(rest.next());
-            let table = kernel::hash(self.device, len, &key)?;
+            let table = kernel::hash(&self.device, len, &key)?;
             let (groups, firsts) = (Array::listed(&table, false), Array::listed(&table, true));
             let group = Node::read_index(&groups, &Node::row(), firsts.len);
             tables.push(table);
@@ -258,10 +258,8 @@ impl Run<'_> {
     /// Whether the first of some rows is the one that SQLite would take.
     pub(super) fn is_in_sequence(&mut self, sequence: Sequence) -> Result<bool> {
         match sequence {
-            Sequence::Stored => self.reads_in_order(),
-            Sequence::Grouped => {
-                Ok(Steps::of(self.steps, self.catalog, self.sql)?.sort_for("GROUP BY"))
-            }
+            Sequence::Stored => Ok(self.session.order()?.is_stored),
+            Sequence::Grouped => Ok(self.session.order()?.sorts_groups),
             _ => Ok(sequence == Sequence::Sorted),
         }
     }
@@ -287,7 +285,7 @@ impl Run<'_> {
                     .map(|part| part.node.equals(&to.apply(&part.node)).not()),
             );
         }
-        match kernel::any(self.device, &rows.with(Node::some(&differences)))? {
+        match kernel::any(&self.device, &rows.with(Node::some(&differences)))? {
             true => decline("its answer depends on the order in which SQLite meets the rows"),
             false => Ok(()),
         }

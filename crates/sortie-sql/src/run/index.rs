@@ -56,7 +56,7 @@ impl Run<'_> {
         equalities: &[Equality],
         searches: usize,
     ) -> Result<Matches> {
-        self.catalog.check_interrupt()?;
+        self.session.check_interrupt()?;
         let known = Node::all(&Vec::from_iter(
             equalities.iter().map(|one| one.sought.known.clone()),
         ));
@@ -113,7 +113,7 @@ impl Run<'_> {
                 });
             }
         };
-        let (owners, is_shared) = kernel::claim(self.device, len, &held_slot, slots)?;
+        let (owners, is_shared) = kernel::claim(&self.device, len, &held_slot, slots)?;
         let owner = |slot: &Node| Node::read_index(&owners, slot, len + 1);
         let found = owner(&slot);
         Ok(Matches {
@@ -140,8 +140,8 @@ impl Run<'_> {
         let count = self
             .accumulate(&Rows::all(len), &slots, &[Accumulator::Add(Node::fixed(1))])?
             .remove(0);
-        let ends = kernel::running_sums(self.device, len, &count)?.into();
-        let order = kernel::argsort(self.device, len, std::slice::from_ref(stand_in))?;
+        let ends = kernel::running_sums(&self.device, len, &count)?.into();
+        let order = kernel::argsort(&self.device, len, std::slice::from_ref(stand_in))?;
         let count = Substitution::new(&matches.row).apply(&count);
         Ok(Lists {
             start: Node::read_index(&ends, &matches.row, len + 1).minus(&count),
@@ -159,7 +159,7 @@ impl Run<'_> {
         collation: Collation,
     ) -> Result<Term> {
         let (known, row) = self.select(&rows.with(members.known.clone()))?;
-        let has_null = kernel::any(self.device, &rows.with(members.known.not()))?;
+        let has_null = kernel::any(&self.device, &rows.with(members.known.not()))?;
         let equality = Equality {
             held: members.at(&row),
             sought: term.clone(),

@@ -18,6 +18,8 @@ use crate::value::{Class, Collation};
 
 /// The most rows that a join may give.
 const MOST_ROWS: usize = u32::MAX as usize - 64;
+/// So many pairs for each row of the longest table are never too many for `auto`.
+const FEW_PAIRS: usize = 8;
 /// A key with no more rows than this, by its range, is taken to be unique.
 const NEARLY_UNIQUE: f64 = 2.0;
 
@@ -266,17 +268,18 @@ impl Run<'_> {
     fn repeat(&mut self, frame: &mut Frame, times: &Node) -> Result<(Node, Node)> {
         let (rows, row) = self.select(&frame.rows)?;
         let times = Substitution::new(&row).apply(times);
-        let most = MOST_ROWS.min(self.device.available_memory() / 8);
+        let allowed = self.most_pairs.max(FEW_PAIRS * self.longest).min(MOST_ROWS);
+        let most = allowed.min(self.device.available_memory() / 8);
         let copies = match times.range {
             (least, greatest) if least == greatest && least > 0 => {
                 let len = rows
                     .len
                     .checked_mul(least as usize)
-                    .filter(|&len| len <= MOST_ROWS);
+                    .filter(|&len| len <= allowed);
                 let by = |op| Node::row().with(op, &Node::integer(least));
                 len.map(|len| (len, by(kernel::Op::Divide), by(kernel::Op::Remainder)))
             }
-            _ => kernel::repeats(self.device, rows.len, &times, most)?,
+            _ => kernel::repeats(&self.device, rows.len, &times, most)?,
         };
         let Some((len, original, which)) = copies else {
             return decline("a join has too many rows");

@@ -9,11 +9,14 @@ mod compound;
 mod evaluate;
 mod fold;
 mod frame;
+mod function;
 mod group;
 mod index;
 mod join;
+mod list;
 mod ordinal;
 mod select;
+mod session;
 mod sort;
 mod stream;
 mod subquery;
@@ -27,20 +30,18 @@ use sortie::Device;
 
 use crate::error::decline;
 use crate::kernel::{self, Node, Op, Rows, Substitution};
-use crate::load::{Batch, Column, Reader, pack, packed_size};
+use crate::load::Column;
 use crate::plan::{Plan, Scan, Select};
-use crate::policy::Steps;
 use crate::results::{Field, Part, TAGS_IN_A_WORD};
-use crate::sqlite::{Catalog, Oracle, Table};
-use crate::store::{Key, Store};
+use crate::sqlite::{Oracle, Table};
+use crate::store::Store;
 use crate::value::Value;
-use crate::{Layout, Progress, Result};
+use crate::{Layout, Result};
 use frame::{Frame, Sequence};
 use select::Relation;
+pub(crate) use session::Session;
 use term::Term;
 
-/// The most rows of a table that are on the device at once.
-const MOST_ROWS: usize = 1 << 31;
 /// How deep a term's formulas may be.
 const MOST_DEPTH: usize = 1000;
 /// The most bytes of a result that are on the device at once.
@@ -48,15 +49,14 @@ const RESULT_BYTES: usize = 1 << 30;
 
 /// What a query runs with.
 pub(crate) struct Setting<'a> {
-    pub catalog: &'a mut Catalog,
+    pub session: Session<'a>,
     pub oracle: &'a mut Oracle,
+    /// It has started the query.
     pub store: &'a mut Store,
-    pub sql: &'a str,
-    /// SQLite's plan for it, once that has been asked for.
-    pub steps: &'a mut Option<Steps>,
     pub parameters: &'a [Value],
     pub layout: Layout,
-    pub progress: &'a mut dyn FnMut(Progress),
+    /// The most pairs of rows that a join should make, unless they are few for its tables.
+    pub most_pairs: usize,
 }
 
 /// A table on the device.
@@ -67,15 +67,13 @@ struct Loaded {
 }
 
 struct Run<'a> {
-    device: &'a Device,
-    catalog: &'a mut Catalog,
+    device: Device,
+    session: Session<'a>,
     oracle: &'a mut Oracle,
     store: &'a mut Store,
-    sql: &'a str,
-    steps: &'a mut Option<Steps>,
     parameters: &'a [Value],
     layout: Layout,
-    progress: &'a mut dyn FnMut(Progress),
+    most_pairs: usize,
     tables: Vec<Loaded>,
     /// The rows of the largest.
     longest: usize,
@@ -85,33 +83,16 @@ struct Run<'a> {
     summed: f64,
 }
 
-/// The rows of a query whose schemas are held, and whether a table was read in parts.
+/// The rows of a query, and whether a table was read in parts.
 pub(crate) fn run(plan: &Plan, setting: Setting) -> Result<(Vec<Part>, bool)> {
-    let Setting {
-        catalog,
-        oracle,
-        store,
-        sql,
-        steps,
-        parameters,
-        layout,
-        progress,
-    } = setting;
-    let device = &store.device.clone();
-    store.start_query();
-    for scan in &plan.scans {
-        store.expect(&scan.table.schema, catalog.version(&scan.table.schema));
-    }
     let mut run = Run {
-        device,
-        catalog,
-        oracle,
-        store,
-        sql,
-        steps,
-        parameters,
-        layout,
-        progress,
+        device: setting.store.device.clone(),
+        session: setting.session,
+        oracle: setting.oracle,
+        store: setting.store,
+        parameters: setting.parameters,
+        layout: setting.layout,
+        most_pairs: setting.most_pairs,
         tables: Vec::new(),
         longest: 0,
         answered: FxHashMap::default(),
@@ -131,7 +112,7 @@ pub(crate) fn run(plan: &Plan, setting: Setting) -> Result<(Vec<Part>, bool)> {
     match excess[..] {
         [] => {
             let frame = run.sources(select, &select.all_outputs(), None)?;
-            Ok((run.finish(frame, select)?, false))
+            Ok((run.finish(frame, select, false)?, false))
         }
         [scan] => Ok((run.stream(select, scan)?, true)),
         _ => decline("several of its tables do not fit the device"),
@@ -141,71 +122,21 @@ pub(crate) fn run(plan: &Plan, setting: Setting) -> Result<(Vec<Part>, bool)> {
 impl Run<'_> {
     /// Puts the columns of a scan on the device, unless they exceed the budget.
     fn load(&mut self, scan: &Scan) -> Result<Option<Loaded>> {
-        let table = &*scan.table;
-        let mut columns = Vec::from_iter(
-            scan.columns
-                .iter()
-                .map(|&column| self.store.column(table, column)),
-        );
-        let missing = scan
-            .columns
-            .iter()
-            .zip(&columns)
-            .filter(|pair| pair.1.is_none());
-        let missing = Scan {
-            columns: missing.map(|pair| *pair.0).collect(),
-            ..scan.clone()
-        };
-        let mut len = self.store.get::<usize>(&Key::len_of(table)).map(|len| *len);
-        if len.is_none() || !missing.columns.is_empty() {
-            let (mut reader, room) = (
-                Reader::new(self.catalog, table, &missing.columns)?,
-                self.store.room(),
-            );
-            let batch = self.read(&mut reader, &missing, room)?;
-            let size = batch.columns.iter().map(|pieces| packed_size(pieces)).sum();
-            if !reader.is_done() || size > room {
+        if let Some(missing) = self.store.missing(scan) {
+            let (mut reader, room) = (self.session.reader(&missing)?, self.store.room());
+            let batch = self.session.read(&mut reader, room)?;
+            if !reader.is_done() || batch.size() > room {
                 return Ok(None);
             }
-            self.store.make_room(size);
-            let packed = pack(self.device, &batch.columns, self.layout)?;
-            let places = columns.iter_mut().filter(|column| column.is_none());
-            for ((place, &index), column) in places.zip(&missing.columns).zip(packed) {
-                *place = Some(
-                    self.store
-                        .keep(Key::column(table, index), column.size(), column),
-                );
-            }
-            len = Some(*self.store.keep(Key::len_of(table), 0, batch.len));
-            // Giving back much memory takes a while.
-            rayon::spawn(|| drop(batch));
+            self.store.add(&missing, batch, self.layout)?;
         }
-        let (scan, columns) = (scan.clone(), columns.into_iter().flatten().collect());
-        Ok(len.map(|len| Loaded { scan, len, columns }))
-    }
-
-    /// Reads to the end of a table, or until the rows take more than some bytes.
-    fn read(&mut self, reader: &mut Reader, scan: &Scan, room: usize) -> Result<Batch> {
-        let (mut batch, mut size) = (Batch::new(scan.columns.len()), 0);
-        let widest = 9 * scan.columns.len().max(1);
-        while !reader.is_done() && size <= room && batch.len < MOST_ROWS / 2 {
-            self.catalog.check_interrupt()?;
-            reader.read(
-                self.catalog,
-                ((room - size) / widest).clamp(1, MOST_ROWS / 2),
-                &mut batch,
-            )?;
-            size = match batch.len * widest {
-                bound if bound <= room / 2 => bound,
-                _ => batch.columns.iter().map(|pieces| packed_size(pieces)).sum(),
-            };
-            (self.progress)(Progress {
-                table: &scan.table.name,
-                rows: batch.len,
-                share: reader.share_read(),
-            });
-        }
-        Ok(batch)
+        let columns = scan
+            .columns
+            .iter()
+            .map(|&column| self.store.column(&scan.table, column));
+        let (columns, scan) = (columns.collect::<Option<_>>(), scan.clone());
+        let found = columns.zip(self.store.len(&scan.table));
+        Ok(found.map(|(columns, len)| Loaded { scan, len, columns }))
     }
 
     fn table(&mut self, table: &Table, used: &[usize]) -> Result<Relation> {
@@ -236,16 +167,21 @@ impl Run<'_> {
         })
     }
 
-    /// Whether SQLite would read each table from its first row to its last.
-    fn reads_in_order(&mut self) -> Result<bool> {
-        Steps::of(self.steps, self.catalog, self.sql)?.are_in_stored_order(self.catalog, self.sql)
-    }
-
     /// Runs the clauses after `WHERE`, and brings the rows to the host.
-    fn finish(&mut self, frame: Frame, select: &Select) -> Result<Vec<Part>> {
+    fn finish(&mut self, frame: Frame, select: &Select, is_part: bool) -> Result<Vec<Part>> {
         let mut frame = self.arrange(frame, select, &select.all_outputs(), None, true)?;
         self.compact(&mut frame)?;
-        let terms = self.evaluate_all(&frame, select.outputs.iter().map(|output| &output.expr))?;
+        let mut terms =
+            self.evaluate_all(&frame, select.outputs.iter().map(|output| &output.expr))?;
+        // A dictionary that the store does not keep would otherwise last as long as the result.
+        let is_sparse = |term: &&mut Term| {
+            term.dictionary
+                .as_ref()
+                .is_some_and(|all| all.len() > 4 * frame.rows.len.max(64))
+        };
+        for term in terms.iter_mut().filter(is_sparse).filter(|_| is_part) {
+            *term = self.call_by_rows(&frame.rows, "?1", std::slice::from_ref(term))?;
+        }
         let bytes = RESULT_BYTES.min(self.device.available_memory() / 2);
         let (len, step) = (frame.rows.len, (bytes / (9 * terms.len() + 8)).max(1));
         let part = |start: usize| {
@@ -260,7 +196,7 @@ impl Run<'_> {
 
     /// The values of some terms in `len` rows.
     fn download(&mut self, len: usize, terms: &[Term]) -> Result<Part> {
-        self.catalog.check_interrupt()?;
+        self.session.check_interrupt()?;
         let (mut fields, mut tags) = (Vec::new(), Vec::new());
         for term in terms {
             let classes = term.classes();
@@ -277,7 +213,7 @@ impl Run<'_> {
             .chunks(TAGS_IN_A_WORD)
             .map(|tags| tags.iter().fold(Node::fixed(0), |word, tag| word.plus(tag)));
         let words = Vec::from_iter(terms.iter().map(Term::word).chain(tags));
-        let words = Arc::new(kernel::tabulate(self.device, len, &words)?.into_host()?);
+        let words = Arc::new(kernel::tabulate(&self.device, len, &words)?.into_host()?);
         Ok(Part { len, fields, words })
     }
 }

@@ -35,7 +35,7 @@ impl Run<'_> {
         }
         let mut to = Substitution::new(&row);
         let words = Vec::from_iter(words.iter().map(|word| to.apply(&word.node)));
-        let order = kernel::argsort(self.device, rows.len, &words)?;
+        let order = kernel::argsort(&self.device, rows.len, &words)?;
         let sorted = Node::read_index(&order, &Node::row(), rows.len).unique();
         Ok((rows, Substitution::new(&sorted).apply(&row)))
     }
@@ -51,7 +51,7 @@ impl Run<'_> {
         );
         let (sample, row) = self.select(&sample)?;
         let word = Substitution::new(&row).apply(&word.node);
-        let mut numbers = kernel::tabulate(self.device, sample.len, &[word])?.to_vec()?;
+        let mut numbers = kernel::tabulate(&self.device, sample.len, &[word])?.to_vec()?;
         Ok((numbers.len() >= count).then(|| *numbers.select_nth_unstable(count - 1).1))
     }
 }

@@ -11,7 +11,7 @@ use super::term::Term;
 use super::{Loaded, Run};
 use crate::error::decline;
 use crate::kernel::{Node, Rows};
-use crate::load::{Batch, PieceBuilder, Reader, pack};
+use crate::load::{Batch, MOST_ROWS, Piece, PieceBuilder, pack};
 use crate::plan::{Aggregate, ColumnId, Expr, Fold, Grouping, Origin, Scan, Select};
 use crate::results::Part;
 use crate::{Layout, Result};
@@ -110,12 +110,12 @@ impl Run<'_> {
         let (room, mut results, mut left) =
             (self.store.room(), Vec::new(), Batch::new(columns.len()));
         self.store.make_room(room);
-        let mut reader = Reader::new(self.catalog, &scan.table, &scan.columns)?;
+        let mut reader = self.session.reader(scan)?;
         let mut sequence = Sequence::Stored;
         let enough = most.filter(|_| is_plain).unwrap_or(usize::MAX).max(1);
         while !reader.is_done() && left.len < enough {
-            let batch = self.read(&mut reader, scan, room / 2)?;
-            let packed = pack(self.device, &batch.columns, self.layout)?
+            let batch = self.session.read(&mut reader, room / 2)?;
+            let packed = pack(&self.device, &batch.columns, self.layout)?
                 .into_iter()
                 .map(Into::into);
             self.tables.push(Loaded {
@@ -127,7 +127,7 @@ impl Run<'_> {
             let query = if is_whole { select } else { &each };
             let frame = self.sources(query, &query.all_outputs(), None)?;
             sequence = sequence.min(frame.sequence);
-            let parts = self.finish(frame, query)?;
+            let parts = self.finish(frame, query, is_whole)?;
             self.tables.pop();
             match is_whole {
                 true => results.extend(parts),
@@ -142,10 +142,10 @@ impl Run<'_> {
         if self.summed >= SAFE_SUM {
             return decline("a sum may overflow, depending on the order of its rows");
         }
-        if left.len > super::MOST_ROWS {
+        if left.len > MOST_ROWS {
             return decline("its result has too many rows");
         }
-        let packed = pack(self.device, &left.columns, Layout::Shards)?;
+        let packed = pack(&self.device, &left.columns, Layout::Shards)?;
         let terms = packed
             .iter()
             .map(|column| Term::read(column, &Node::row(), false));
@@ -166,11 +166,12 @@ impl Run<'_> {
                 sequence,
             },
             &rest,
+            false,
         )
     }
 }
 
-fn pieces(part: &Part) -> impl Iterator<Item = crate::load::Piece> {
+fn pieces(part: &Part) -> impl Iterator<Item = Piece> {
     (0..part.fields.len()).map(|column| {
         let mut builder = PieceBuilder::default();
         (0..part.len).for_each(|row| builder.push(part.get(row, column)));

@@ -84,7 +84,7 @@ impl Run<'_> {
                 self.with_affinity(&relation.rows, relation.terms.remove(0), affinity)?
             }
             Subquery::Exists => {
-                let exists = kernel::any(self.device, &relation.rows)?;
+                let exists = kernel::any(&self.device, &relation.rows)?;
                 self.constant(Value::Integer(exists.into()))
             }
             Subquery::Scalar => {

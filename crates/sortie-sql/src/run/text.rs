@@ -1,9 +1,6 @@
 //! Brings codes into one dictionary, and into the order of a collation.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
-
-use rayon::prelude::*;
 
 use super::Run;
 use super::term::Term;
@@ -15,7 +12,7 @@ use crate::store::Key;
 use crate::value::{Collation, Value};
 
 /// From this size on, a dictionary is searched on the device.
-pub(super) const LARGE: usize = 1 << 12;
+const LARGE: usize = 1 << 12;
 
 /// The order of a dictionary's strings. Those that a collation takes as equal share a rank.
 pub(super) struct Ranking {
@@ -37,6 +34,17 @@ impl Ranking {
             Some((ranks, _)) => Node::read_index(ranks, code, self.len()),
             None => code.clone(),
         }
+    }
+
+    /// The rank of a value, if it is one of the strings.
+    pub fn find(&self, value: &Value) -> Option<usize> {
+        let (kind, bytes) = match value {
+            Value::Text(text) => (Strings::TEXT, text),
+            Value::Blob(blob) => (Strings::BLOB, blob),
+            _ => return None,
+        };
+        let (start, end) = self.bounds(&[&[kind], &bytes[..]].concat());
+        (start < end).then_some(start)
     }
 
     /// The first rank that is not below a string, and the first that is above it.
@@ -120,7 +128,7 @@ impl Run<'_> {
         let union = self.store.get(&key).unwrap_or_else(|| {
             let strings = Strings::concat(&Vec::from_iter(parts.iter().map(|part| &part.strings)));
             let union = Dictionary::new(strings, false);
-            self.store.keep(key, union.size(), union)
+            self.store.keep(key, union.strings.size(), union)
         });
         for term in terms.iter_mut().filter(|term| term.may_be_bytes()) {
             let own = term.dictionary.replace(union.clone()).map(|own| own.id);
@@ -160,34 +168,8 @@ impl Run<'_> {
             return Ok(ready);
         }
         let strings = &dictionary.strings;
-        let compare = |a: u32, b: u32| {
-            Strings::compare(strings.get(a as usize), strings.get(b as usize), collation)
-        };
-        // Most pairs are told apart by their first bytes, which saves a visit to the strings.
-        let start = |code: u32| match collation {
-            Collation::Binary => {
-                let string = strings.get(code as usize);
-                u64::from_be_bytes(std::array::from_fn(|index| {
-                    string.get(index).copied().unwrap_or(0)
-                }))
-            }
-            _ => 0,
-        };
-        let codes = (0..strings.len() as u32)
-            .into_par_iter()
-            .with_min_len(LARGE);
-        let mut sorted: Vec<(u64, u32)> = codes.map(|code| (start(code), code)).collect();
-        let order = |a: &(u64, u32), b: &(u64, u32)| a.0.cmp(&b.0).then_with(|| compare(a.1, b.1));
-        sorted.par_sort_unstable_by(order);
-        let steps = sorted
-            .par_windows(2)
-            .with_min_len(LARGE)
-            .map(|pair| order(&pair[0], &pair[1]) != Ordering::Equal);
         let (mut ranks, mut codes) = (vec![0_u32; strings.len()], Vec::new());
-        for (&(_, code), is_new) in sorted
-            .iter()
-            .zip([true].into_iter().chain(steps.collect::<Vec<_>>()))
-        {
+        for (code, is_new) in strings.order(collation) {
             codes.extend(is_new.then_some(code));
             ranks[code as usize] = codes.len() as u32 - 1;
         }
@@ -198,7 +180,7 @@ impl Run<'_> {
         };
         Ok(self.store.keep(
             Key::Ranking(dictionary.id, collation),
-            4 * ranks.len(),
+            8 * ranks.len(),
             ranking,
         ))
     }
@@ -207,11 +189,14 @@ impl Run<'_> {
     pub(super) fn texts(&mut self, dictionary: &Dictionary) -> Result<Option<Arc<Texts>>> {
         let key = Key::Texts(dictionary.id);
         let known = self.store.get(&key);
-        if known.is_some() || dictionary.len() < LARGE || dictionary.size() > self.store.room() {
+        if known.is_some()
+            || dictionary.len() < LARGE
+            || dictionary.strings.size() > self.store.room()
+        {
             return Ok(known);
         }
-        self.store.make_room(dictionary.size());
-        let texts = Texts::new(self.device, &dictionary.strings)?;
-        Ok(Some(self.store.keep(key, dictionary.size(), texts)))
+        self.store.make_room(dictionary.strings.size());
+        let texts = Texts::new(&self.device, &dictionary.strings)?;
+        Ok(Some(self.store.keep(key, dictionary.strings.size(), texts)))
     }
 }

@@ -1,66 +1,15 @@
 //! A connection's tables, views and functions, and the read transactions that keep them still.
 
-use std::ffi::CString;
-use std::ptr;
 use std::sync::Arc;
 
 use rusqlite::ffi;
 use rustc_hash::FxHashMap;
 
-use super::{Handle, Prepared, integer, quoted, string, text};
+use super::wal::{Commit, Index};
+use super::{Handle, Prepared, Table, integer, quoted, string};
 use crate::Result;
 use crate::error::decline;
-use crate::value::{Affinity, Collation, Value};
-
-/// An ordinary table.
-#[derive(Debug)]
-pub(crate) struct Table {
-    pub schema: String,
-    pub name: String,
-    pub root: u32,
-    pub columns: Vec<Column>,
-    /// A name of the rowid that no column hides. It is the column after the last.
-    pub rowid: Option<&'static str>,
-    /// The column that is another name for the rowid.
-    pub alias: Option<usize>,
-    /// An `ORDER BY` that gives the rows as they are stored.
-    pub stored_order: String,
-    /// The columns of each unique index.
-    pub keys: Vec<Vec<usize>>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Column {
-    pub name: String,
-    pub affinity: Affinity,
-    pub collation: Collation,
-    /// Its position in a record. A virtual generated column has none.
-    pub field: Option<usize>,
-}
-
-impl Table {
-    pub fn sql_name(&self) -> String {
-        format!("{}.{}", quoted(&self.schema), quoted(&self.name))
-    }
-
-    pub fn is(&self, other: &Self) -> bool {
-        (self.root, &self.schema) == (other.root, &other.schema)
-    }
-
-    pub fn is_rowid(&self, column: usize) -> bool {
-        column == self.columns.len() || Some(column) == self.alias
-    }
-
-    /// A query for some columns of every row.
-    pub fn select(&self, columns: &[usize]) -> String {
-        let name = |&index: &usize| match self.columns.get(index) {
-            Some(column) => quoted(&column.name),
-            None => self.rowid.unwrap_or("NULL").into(),
-        };
-        let names = Vec::from_iter(columns.iter().map(name).chain(["0".into()]));
-        format!("SELECT {} FROM {}", names.join(", "), self.sql_name())
-    }
-}
+use crate::value::Value;
 
 #[derive(Clone)]
 pub(crate) enum Relation {
@@ -93,8 +42,7 @@ struct Sentinel {
     schema: String,
     statement: Prepared,
     held: bool,
-    /// Whether nothing else holds the transaction.
-    alone: bool,
+    commit: Option<(Commit, u32)>,
 }
 
 pub(crate) struct Catalog {
@@ -128,7 +76,7 @@ impl Catalog {
         }
     }
 
-    pub fn forget(&mut self) {
+    fn forget(&mut self) {
         self.epoch += 1;
         self.relations.clear();
         self.functions.clear();
@@ -156,17 +104,18 @@ impl Catalog {
                 schema: schema.into(),
                 statement: Prepared::new(self.db, &sql)?,
                 held: false,
-                alone: false,
+                commit: None,
             });
         }
         let sentinel = &mut self.sentinels[position];
         if sentinel.held {
             return Ok(());
         }
-        // SAFETY: the connection is open.
-        let automatic = unsafe { ffi::sqlite3_get_autocommit(self.db.0) } != 0;
-        sentinel.alone = automatic && self.db.transaction(schema) == ffi::SQLITE_TXN_NONE;
-        let stepped = sentinel.statement.step();
+        let index = Index::of(self.db, schema);
+        let index = index.filter(|_| self.db.transaction(schema) == ffi::SQLITE_TXN_NONE);
+        let latest = || index.as_ref()?.latest();
+        let (before, stepped) = (latest(), sentinel.statement.step());
+        sentinel.commit = latest().filter(|after| before.is_some_and(|before| before.0 == after.0));
         sentinel.held = stepped.is_ok();
         if sentinel
             .statement
@@ -186,21 +135,19 @@ impl Catalog {
         }
     }
 
-    /// Ends a schema's read transaction and starts another, if nothing else depends on it. Says
-    /// whether it did.
-    pub fn hold_anew(&mut self, schema: &str) -> Result<bool> {
-        let held = self.sentinels.iter_mut().filter(|sentinel| sentinel.held);
-        // SQLite ends a transaction only once no statement at all is reading.
-        let [sentinel] = &mut Vec::from_iter(held)[..] else {
-            return Ok(false);
-        };
-        if !sentinel.alone {
-            return Ok(false);
-        }
-        self.release();
-        let ended = self.db.transaction(schema) == ffi::SQLITE_TXN_NONE;
-        self.hold(schema)?;
-        Ok(ended)
+    fn holder(&self, schema: &str) -> Option<&Sentinel> {
+        let mut all = self.sentinels.iter();
+        all.find(|sentinel| sentinel.held && sentinel.schema == schema)
+    }
+
+    pub fn is_held(&self, schema: &str) -> bool {
+        self.holder(schema).is_some()
+    }
+
+    /// The commit in a held schema's log that its transaction sees, and how many of its frames
+    /// the database has too, if that is known.
+    pub fn commit(&self, schema: &str) -> Option<(Commit, u32)> {
+        self.holder(schema)?.commit
     }
 
     pub fn is_writing(&self, schema: &str) -> bool {
@@ -224,17 +171,13 @@ impl Catalog {
     }
 
     /// The size of all the connection's databases.
-    pub fn bytes(&self) -> Result<i64> {
+    pub fn bytes(&self) -> Result<usize> {
         let size = |row: Vec<Value>| {
-            let schema = quoted(&string(&row[1]));
-            let pragma = |name: &str| self.db.value(&format!("PRAGMA {schema}.{name}"));
-            Ok(integer(&pragma("page_count")?) * integer(&pragma("page_size")?))
+            let (size, count) = self.db.pages(&string(&row[1]))?;
+            Ok(size * count as usize)
         };
-        self.db
-            .rows("PRAGMA database_list")?
-            .into_iter()
-            .map(size)
-            .sum()
+        let schemas = self.db.rows("PRAGMA database_list")?;
+        schemas.into_iter().map(size).sum()
     }
 
     /// Fails if `sqlite3_interrupt` has been called since a schema was held.
@@ -290,95 +233,6 @@ impl Catalog {
         Ok(relation)
     }
 
-    fn table(
-        &self,
-        schema: String,
-        name: String,
-        root: u32,
-        no_rowid: bool,
-        strict: bool,
-    ) -> Result<Table> {
-        let pragma = |pragma: &str, of: &str| {
-            (self.db).rows(&format!(
-                "PRAGMA {}.{pragma}({})",
-                quoted(&schema),
-                quoted(of)
-            ))
-        };
-        let (mut columns, mut primary, mut fields) = (Vec::new(), Vec::new(), 0..);
-        for row in pragma("table_xinfo", &name)? {
-            let (column, kind) = (string(&row[1]), string(&row[2]));
-            let any = strict && kind.eq_ignore_ascii_case("ANY");
-            primary.extend((integer(&row[5]) != 0).then_some(columns.len()));
-            columns.push(Column {
-                affinity: Affinity::of_type(if any { "" } else { &kind }),
-                collation: self.collation([&schema, &name, &column])?,
-                field: (integer(&row[6]) != 2).then(|| fields.next()).flatten(),
-                name: column,
-            });
-        }
-        let free = |id: &&str| !columns.iter().any(|c| c.name.eq_ignore_ascii_case(id));
-        let rowid = ["rowid", "_rowid_", "oid"]
-            .into_iter()
-            .find(free)
-            .filter(|_| !no_rowid);
-        let (mut keys, mut order) = (Vec::new(), Vec::from_iter(rowid.map(String::from)));
-        for index in pragma("index_list", &name)? {
-            let mut parts = pragma("index_xinfo", &string(&index[1]))?;
-            parts.retain(|part| integer(&part[5]) != 0);
-            if integer(&index[2]) != 0 && integer(&index[4]) == 0 {
-                keys.push(
-                    parts
-                        .iter()
-                        .map(|part| integer(&part[1]) as usize)
-                        .collect(),
-                );
-            }
-            // A primary key that is not the rowid has an index.
-            if string(&index[3]) == "pk" {
-                primary.clear();
-                order.extend(parts.iter().filter(|_| no_rowid).map(|part| {
-                    let [column, collation] = [2, 4].map(|at| quoted(&string(&part[at])));
-                    let direction = if integer(&part[3]) != 0 {
-                        "DESC"
-                    } else {
-                        "ASC"
-                    };
-                    format!("{column} COLLATE {collation} {direction}")
-                }));
-            }
-        }
-        if order.is_empty() {
-            return decline(format!("the columns of {name} hide its rowid"));
-        }
-        Ok(Table {
-            alias: primary.first().copied(),
-            stored_order: order.join(", "),
-            schema,
-            name,
-            root,
-            columns,
-            rowid,
-            keys,
-        })
-    }
-
-    fn collation(&self, path: [&str; 3]) -> Result<Collation> {
-        let names = path.map(|name| CString::new(name).unwrap_or_default());
-        let [schema, table, column] = names.each_ref().map(|name| name.as_ptr());
-        let (mut name, none) = (ptr::null(), ptr::null_mut());
-        // SAFETY: the connection is open, and the name is copied at once.
-        unsafe {
-            let kind = ptr::null_mut();
-            match ffi::sqlite3_table_column_metadata(
-                self.db.0, schema, table, column, kind, &mut name, none, none, none,
-            ) {
-                ffi::SQLITE_OK => Ok(Collation::named(&text(name).unwrap_or_default())),
-                code => Err(self.db.error(code)),
-            }
-        }
-    }
-
     /// Declines a connection on which text does not behave as it does on the device.
     pub fn check_text(&mut self) -> Result<()> {
         if !self.functions.is_empty() {
@@ -411,18 +265,5 @@ impl Catalog {
         let rank = |form: &&(i64, Function)| (form.1 == Function::Foreign, form.0 >= 0);
         let best = forms.iter().filter(fits).max_by_key(rank);
         best.map_or(Function::Foreign, |form| form.1)
-    }
-
-    /// Declines a table some of whose columns an authorizer turns into NULL.
-    pub fn check_readable(&self, table: &Table, columns: &[usize]) -> Result<()> {
-        let stored = |&&index: &&usize| table.columns.get(index).is_none_or(|c| c.field.is_some());
-        let nulls = |columns: &[usize]| {
-            let program = self.db.rows(&format!("EXPLAIN {}", table.select(columns)));
-            program.map(|program| program.iter().any(|step| string(&step[1]) == "Null"))
-        };
-        match nulls(&Vec::from_iter(columns.iter().filter(stored).copied()))? {
-            true => decline(format!("an authorizer hides a column of {}", table.name)),
-            false => Ok(()),
-        }
     }
 }

@@ -3,17 +3,26 @@
 //! Statements are held by their C handles, since some must stay prepared beside their connection.
 
 mod catalog;
+mod image;
 mod oracle;
 mod prepared;
+mod steps;
+mod table;
+mod wal;
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr;
 
 use rusqlite::ffi;
 
-pub(crate) use catalog::{Catalog, Function, Relation, Table, Version};
+pub(crate) use catalog::{Catalog, Function, Relation, Version};
+pub(crate) use image::Image;
+pub use image::{Serialize, set_serialize};
 pub(crate) use oracle::Oracle;
 pub(crate) use prepared::Prepared;
+pub(crate) use steps::{Order, Steps};
+pub(crate) use table::Table;
+pub(crate) use wal::Index;
 
 use crate::value::Value;
 use crate::{Error, Result};
@@ -61,6 +70,27 @@ impl Handle {
         Ok(first.unwrap_or_default())
     }
 
+    pub fn pragma(self, schema: &str, name: &str) -> Result<Value> {
+        self.value(&format!("PRAGMA {}.{name}", quoted(schema)))
+    }
+
+    /// The size of a schema's pages, and their number.
+    pub fn pages(self, schema: &str) -> Result<(usize, u32)> {
+        let pragma = |name| self.pragma(schema, name).map(|value| integer(&value));
+        Ok((pragma("page_size")? as usize, pragma("page_count")? as u32))
+    }
+
+    /// Whether the program of a statement has some instruction.
+    fn has_opcode(self, sql: &str, opcode: &str) -> Result<bool> {
+        let mut program = Prepared::new(self, &format!("EXPLAIN {sql}"))?;
+        while program.step()? {
+            if program.get(1) == opcode.into() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// # Safety
     ///
     /// `T` must be what SQLite writes for this operation.
@@ -85,7 +115,7 @@ impl Handle {
     }
 
     /// The names of the layers under a schema's file, if it has a file.
-    pub fn vfs(self, schema: &str) -> Option<String> {
+    fn vfs(self, schema: &str) -> Option<String> {
         // SAFETY: it gives a string that the caller must free.
         unsafe {
             let name = self.control(schema, ffi::SQLITE_FCNTL_VFSNAME, ptr::null_mut())?;
@@ -93,6 +123,11 @@ impl Handle {
             ffi::sqlite3_free(name.cast::<c_void>());
             copy
         }
+    }
+
+    /// Whether a schema is a file with no layer over it.
+    pub fn is_plain(self, schema: &str) -> bool {
+        matches!(self.vfs(schema).as_deref(), Some("unix" | "win32"))
     }
 
     /// Whether a schema's file is locked for more than reading.
@@ -107,42 +142,6 @@ impl Handle {
         let schema = CString::new(schema).unwrap_or_default();
         // SAFETY: the connection is open.
         unsafe { ffi::sqlite3_txn_state(self.0, schema.as_ptr()) }
-    }
-
-    /// A copy of a schema's pages, as this connection sees them.
-    #[cfg(feature = "bundled")]
-    pub fn image(self, schema: &str) -> Option<Image> {
-        let (schema, mut len) = (CString::new(schema).ok()?, 0);
-        // SAFETY: the connection is open.
-        let start = unsafe { ffi::sqlite3_serialize(self.0, schema.as_ptr(), &mut len, 0) };
-        (!start.is_null()).then(|| Image(start, len as usize))
-    }
-
-    /// The bindings of an extension may be older than `sqlite3_serialize`.
-    #[cfg(not(feature = "bundled"))]
-    pub fn image(self, _: &str) -> Option<Image> {
-        None
-    }
-}
-
-/// Bytes that SQLite has allocated.
-#[cfg_attr(not(feature = "bundled"), allow(dead_code))]
-pub(crate) struct Image(*mut u8, usize);
-
-// SAFETY: the bytes are owned, and never written.
-unsafe impl Sync for Image {}
-
-impl Image {
-    pub fn bytes(&self) -> &[u8] {
-        // SAFETY: SQLite filled this many bytes.
-        unsafe { std::slice::from_raw_parts(self.0, self.1) }
-    }
-}
-
-impl Drop for Image {
-    fn drop(&mut self) {
-        // SAFETY: SQLite allocated it.
-        unsafe { ffi::sqlite3_free(self.0.cast()) }
     }
 }
 

@@ -23,6 +23,28 @@ impl Prepared {
         Ok(Self::first(db, sql)?.0)
     }
 
+    /// As [`first`](Self::first), for a script. SQLite copies all the text that it is given, so it
+    /// is given no more than a start that is known to hold a statement.
+    pub fn first_of_many(db: Handle, script: &str) -> Result<(Self, usize)> {
+        let mut least = 256;
+        while let Some(rest) = script
+            .as_bytes()
+            .get(least..)
+            .filter(|_| 8 * least < script.len())
+            && let Some(at) = memchr::memchr(b';', rest).map(|at| least + at + 1)
+        {
+            let start = CString::new(&script[..at])
+                .ok()
+                .filter(|_| 2 * at < script.len());
+            // SAFETY: it is a C string.
+            if start.is_some_and(|start| unsafe { ffi::sqlite3_complete(start.as_ptr()) } != 0) {
+                return Self::first(db, &script[..at]);
+            }
+            least = 2 * at;
+        }
+        Self::first(db, script)
+    }
+
     /// The first statement in some text, and its length in bytes.
     pub fn first(db: Handle, sql: &str) -> Result<(Self, usize)> {
         let too_long = |_| Error::sqlite(ffi::SQLITE_TOOBIG, "statement too long");
@@ -44,8 +66,22 @@ impl Prepared {
 
     /// Binds a copy of a value. Parameters count from 0.
     pub fn bind(&mut self, parameter: usize, value: ValueRef) -> Result<()> {
-        let (raw, index, copy) = (self.raw, parameter as c_int + 1, ffi::SQLITE_TRANSIENT());
-        // SAFETY: the statement is alive, and SQLite copies the bytes.
+        // SAFETY: SQLite copies the bytes.
+        unsafe { self.bind_with(parameter, value, ffi::SQLITE_TRANSIENT()) }
+    }
+
+    /// # Safety
+    ///
+    /// With `SQLITE_STATIC`, the value must last for as long as the statement is stepped or read
+    /// with it.
+    pub unsafe fn bind_with(
+        &mut self,
+        parameter: usize,
+        value: ValueRef,
+        copy: ffi::sqlite3_destructor_type,
+    ) -> Result<()> {
+        let (raw, index) = (self.raw, parameter as c_int + 1);
+        // SAFETY: the statement is alive, and the caller vouches for the bytes.
         let code = unsafe {
             match value {
                 ValueRef::Null => ffi::sqlite3_bind_null(raw, index),

@@ -138,23 +138,23 @@ fn an_authorizer_hides_columns() {
 }
 
 #[test]
-fn auto_keeps_quick_queries_in_sqlite() {
-    let mut db = database(&format!(
-        "CREATE TABLE tiny(v); CREATE TABLE t(id INTEGER PRIMARY KEY, v); {} INSERT INTO t SELECT i, i % 9 FROM s",
-        series(150_000)
-    ));
-    let sum = "SELECT sum(v) FROM t";
-    check(&db, &[sum]);
-    db.set_offload(Offload::Auto);
-    for sql in [
-        "SELECT v FROM t WHERE id = 5",
-        "SELECT count(*) FROM tiny",
-        "SELECT v FROM t LIMIT 3",
-        "SELECT max(id) FROM t",
-    ] {
-        assert!(!compare(&db, sql, true).unwrap().is_device(), "{sql}");
+fn a_long_script_is_taken_a_statement_at_a_time() {
+    let (db, long) = (small(), ";".repeat(700));
+    let statements = [
+        format!("INSERT INTO t(s) VALUES ('{long}') /* {long} */;"),
+        format!(
+            "CREATE TRIGGER IF NOT EXISTS g AFTER DELETE ON t BEGIN {} END;",
+            "SELECT 1;".repeat(90)
+        ),
+    ];
+    let script = statements.concat().repeat(20);
+    let mut rest = &script[..];
+    for expected in statements.iter().cycle().take(40) {
+        let (mut statement, after) = db.prepare_first(rest).unwrap();
+        assert_eq!(&rest[..rest.len() - after.len()], expected);
+        statement.execute(&[]).unwrap();
+        rest = after;
     }
-    assert!(compare(&db, sum, true).unwrap().is_device());
 }
 
 #[test]

@@ -7,7 +7,9 @@
 //! | `SORTIE_SQL_EFFORT` | Multiplies the number of sampled and random cases. From 1000, no case is left out. |
 
 mod api;
+mod auto;
 mod corpus;
+mod drivers;
 mod files;
 mod judge;
 mod queries;

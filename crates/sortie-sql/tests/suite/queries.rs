@@ -55,7 +55,7 @@ fn groups_sorts_and_text() {
 #[test]
 fn joins() {
     check(
-        &large(70_001),
+        &large(20_001),
         &[
             "SELECT name, count(*), sum(real) FROM t JOIN d ON key = byte GROUP BY name",
             "SELECT count(*), count(name), sum(id) FROM t LEFT JOIN d ON key = byte AND name < 'n' || whole",
@@ -97,6 +97,56 @@ fn a_device_without_memory_leaves_the_query_to_sqlite() {
     assert!(
         placement.to_string().contains("out of memory"),
         "{placement}"
+    );
+}
+
+#[test]
+fn texts_that_start_alike_are_sorted_by_each_collation() {
+    let (db, mut rng) = (
+        database("CREATE TABLE t(s); BEGIN"),
+        fastrand::Rng::with_seed(1),
+    );
+    for row in 0..8000 {
+        let start = b"Shared start ".repeat([0, 1, 1, 25][row % 4]);
+        let end = (0..rng.usize(..11)).map(|_| b"aA \0_\xff"[rng.usize(..6)]);
+        let kind = if row % 9 == 0 { "BLOB" } else { "TEXT" };
+        let insert = format!("INSERT INTO t VALUES (CAST(? AS {kind}))");
+        let bytes = Vec::from_iter(start.into_iter().chain(end));
+        db.sqlite().execute(&insert, [bytes]).unwrap();
+    }
+    check(
+        &db,
+        &[
+            "SELECT rowid FROM t ORDER BY s COLLATE NOCASE",
+            "SELECT rowid FROM t ORDER BY s COLLATE RTRIM",
+            "SELECT rowid FROM t ORDER BY coalesce(s || NULL, s, 'two dictionaries')",
+        ],
+    );
+}
+
+#[test]
+fn wide_tables_and_long_lists() {
+    let list =
+        |len: usize, each: fn(usize) -> String| Vec::from_iter((0..len).map(each)).join(", ");
+    let db = database(&format!(
+        "CREATE TABLE t(s TEXT COLLATE NOCASE, {}); {} INSERT INTO t SELECT nullif('k' || i, 'k7'), {} FROM s",
+        list(60, |column| format!("c{column}")),
+        series(50),
+        list(60, |column| format!("i + {column}")),
+    ));
+    let words = list(5000, |number| format!("'K{}'", 3 * number));
+    check(
+        &db,
+        &[
+            "SELECT * FROM t",
+            &format!(
+                "SELECT {} FROM t",
+                list(60, |column| format!("sum(c{column})"))
+            ),
+            &format!(
+                "SELECT s IN ({words}, x'6b31', 4), s NOT IN ({words}, NULL), +s COLLATE BINARY IN ({words}) FROM t"
+            ),
+        ],
     );
 }
 

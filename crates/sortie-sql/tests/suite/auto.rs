@@ -1,0 +1,75 @@
+//! Where `auto` takes a query, from its first run on.
+
+use std::time::{Duration, Instant};
+
+use sortie_sql::{Connection, Offload, rusqlite};
+
+use crate::judge::{check, compare};
+use crate::{database, series, wrap};
+
+/// Repeats a query, always with the right answer, until a device gives it. Says after how many runs.
+fn settle(db: &Connection, sql: &str) -> usize {
+    let start = Instant::now();
+    for runs in 0.. {
+        let placement = compare(db, sql, true).unwrap();
+        if placement.is_device() {
+            return runs;
+        }
+        assert!(
+            start.elapsed() < Duration::from_secs(120),
+            "{sql}: {placement}"
+        );
+    }
+    unreachable!()
+}
+
+#[test]
+fn quick_queries_stay_in_sqlite() {
+    let mut db = database(&format!(
+        "CREATE TABLE tiny(v); CREATE TABLE t(id INTEGER PRIMARY KEY, v); {} INSERT INTO t SELECT i, i % 9 FROM s",
+        series(150_000)
+    ));
+    check(&db, &["SELECT sum(v) FROM t"]);
+    db.set_offload(Offload::Auto);
+    for sql in [
+        "SELECT v FROM t WHERE id = 5",
+        "SELECT count(*) FROM tiny",
+        "SELECT v FROM t LIMIT 3",
+        "SELECT max(id) FROM t",
+    ] {
+        assert!(!compare(&db, sql, true).unwrap().is_device(), "{sql}");
+    }
+    settle(&db, "SELECT sum(v) FROM t");
+}
+
+#[test]
+fn a_repeated_query_moves_and_no_run_pays_for_a_load() {
+    let folder = tempfile::tempdir().unwrap();
+    // Pages are read a few at a time, or else rows are.
+    for (file, kind) in [
+        (folder.path().join("db"), "WITHOUT ROWID"),
+        (":memory:".into(), ""),
+    ] {
+        let sqlite = rusqlite::Connection::open(file).unwrap();
+        let script = format!(
+            "PRAGMA journal_mode = wal; CREATE TABLE t(id INTEGER PRIMARY KEY, v, s) {kind};
+             {} INSERT INTO t SELECT i, i % 9, printf('%.*c', 200 + i % 3, 'x') FROM s",
+            series(6000)
+        );
+        sqlite.execute_batch(&script).unwrap();
+        let mut db = wrap(sqlite, Offload::Auto);
+        // With `group_concat`, a query is always rehearsed first.
+        let sql =
+            "SELECT sum(v * length(hex(hex(s)))), group_concat(v) FILTER (WHERE id < 9) FROM t";
+        db.on_progress(|_| panic!("a run has waited for a load"));
+        // What was read before a write must not be used after it.
+        for _ in 0..3 {
+            compare(&db, sql, true).unwrap();
+        }
+        db.sqlite()
+            .execute_batch("UPDATE t SET v = v + 1 WHERE id < 50")
+            .unwrap();
+        assert!(settle(&db, sql) > 1);
+        assert!(db.resident_bytes() > 6000);
+    }
+}
