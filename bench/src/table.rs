@@ -1,5 +1,6 @@
 //! Runs the rows that the command line asks for, and prints a Markdown table.
 
+use crate::timing::duration;
 use crate::{Bench, Family, Race, Row};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Parser;
@@ -25,13 +26,6 @@ impl Options {
     fn wants(&self, row: &Row, size: usize) -> bool {
         let named = self.filters.iter().any(|text| row.name.contains(text));
         (named || self.filters.is_empty()) && (self.min..=self.max).contains(&size.ilog2())
-    }
-}
-
-fn duration(seconds: f64) -> String {
-    match seconds {
-        ..1e-3 => format!("{:.1} µs", seconds * 1e6),
-        _ => format!("{:.3} ms", seconds * 1e3),
     }
 }
 
