@@ -103,6 +103,7 @@ fn rows(family: Family) -> Vec<Row> {
     let sizes: &[usize] = match family {
         Family::Cpu => LARGE,
         Family::Cuda => &[&[1 << 12, 1 << 14], &EVERY_SIZE[1..]].concat(),
+        Family::Wgpu => &[1 << 24, 1 << 26],
         _ => &EVERY_SIZE[3..],
     };
     for name in ["sum", "scan", "filter"] {

@@ -3,7 +3,7 @@
 use crate::duel::{by_index, by_pixel, duel, twin};
 use crate::peer::{Argument, HandWritten};
 use crate::rust::nbody::Body;
-use crate::rust::ray_tracer::{Ball, pixel};
+use crate::rust::ray_tracer::{Ball, ball, pixel, random_point};
 use crate::rust::sha256::{Header, digest};
 use crate::rust::sparse::{Entry, row_times};
 use crate::rust::vector::Vec3;
@@ -12,7 +12,6 @@ use sortie::prelude::*;
 use sortie_bench::inputs::{fraction, random, table};
 use sortie_bench::timing::{Race, seconds};
 use sortie_bench::{Bench, Family, Row, check};
-use std::array;
 
 pub fn rows(family: Family) -> Vec<Row> {
     let peer = twin(family);
@@ -28,23 +27,6 @@ pub fn rows(family: Family) -> Vec<Row> {
         Row::new("sparse product", peer, sizes, sparse),
         Row::new("lowering 300 lines", "a budget of 50 ms", &[1], lowering),
     ]
-}
-
-fn random_point(index: usize) -> Vec3 {
-    let [x, y, z] = array::from_fn(|axis| fraction(3 * index + axis));
-    Vec3::new(x, y, z)
-}
-
-/// A ball of a four-by-four field. Every third is a mirror.
-fn ball(index: usize) -> Ball {
-    let radius = 0.3 + 0.3 * fraction(index);
-    let (column, row) = ((index % 4) as f32, (index / 4) as f32);
-    Ball {
-        centre: Vec3::new(1.3 * column - 1.95, radius, 4.0 + 1.5 * row),
-        radius,
-        colour: random_point(index),
-        shine: if index.is_multiple_of(3) { 0.8 } else { 0.0 },
-    }
 }
 
 fn ray_tracer(bench: &Bench, len: usize) -> Result<Race> {

@@ -2,6 +2,7 @@
 
 use super::vector::Vec3;
 use sortie::prelude::*;
+use sortie_bench::inputs::fraction;
 
 /// A hit nearer than this is the surface that the ray just left.
 const NEAR: f32 = 1e-3;
@@ -159,4 +160,21 @@ pub fn pixel(balls: &[Ball], sun: Vec3, side: usize, x: usize, y: usize) -> [u8;
         .fold(Vec3::ZERO, |sum, colour| sum + colour);
     let channel = |sum: f32| ((sum * 0.25).min(1.0).sqrt() * 255.0) as u8;
     [channel(sum.x), channel(sum.y), channel(sum.z), u8::MAX]
+}
+
+pub fn random_point(index: usize) -> Vec3 {
+    let [x, y, z] = std::array::from_fn(|axis| fraction(3 * index + axis));
+    Vec3::new(x, y, z)
+}
+
+/// A ball of a four-by-four field. Every third is a mirror.
+pub fn ball(index: usize) -> Ball {
+    let radius = 0.3 + 0.3 * fraction(index);
+    let (column, row) = ((index % 4) as f32, (index / 4) as f32);
+    Ball {
+        centre: Vec3::new(1.3 * column - 1.95, radius, 4.0 + 1.5 * row),
+        radius,
+        colour: random_point(index),
+        shine: if index.is_multiple_of(3) { 0.8 } else { 0.0 },
+    }
 }
