@@ -36,6 +36,7 @@ pub fn list(options: &Options, out: &mut dyn Write) -> Result<()> {
 fn features(info: &Info) -> Vec<&'static str> {
     let all = [
         (info.f64, "f64"),
+        (info.exact_f64, "exact f64"),
         (info.atomics64, "64-bit atomics"),
         (info.subgroup.is_some(), "subgroups"),
         (info.groups_may_wait, "waits between groups"),

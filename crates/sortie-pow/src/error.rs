@@ -64,6 +64,14 @@ pub enum Error {
         /// The bytes that it could have.
         room: usize,
     },
+    /// The device's floats may differ from those that define the hash.
+    #[error("{algorithm} needs exact f64, which {device} lacks; use another device")]
+    InexactFloats {
+        /// The function's algorithm.
+        algorithm: Algorithm,
+        /// The device's name.
+        device: &'static str,
+    },
     /// The [watcher](crate::Hasher::watch) asked to stop.
     #[error("stopped before the end")]
     Stopped,

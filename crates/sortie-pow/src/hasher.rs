@@ -8,7 +8,7 @@ use sortie::Device;
 use crate::algorithm::Family;
 use crate::batch::{Batch, Engine};
 use crate::digest::bytes_of;
-use crate::{Error, Function, Hash, Progress, Result, Settings, cryptonight, randomx};
+use crate::{Algorithm, Error, Function, Hash, Progress, Result, Settings, cryptonight, randomx};
 
 /// A GPU takes seconds over even one hash, in which a core computes about this many.
 const WORTH_A_GPU: u64 = 200;
@@ -245,8 +245,17 @@ impl Hasher {
         )
     }
 
-    fn device(&self, count: u64) -> Result<Device> {
+    fn device(&self, algorithm: Algorithm, count: u64) -> Result<Device> {
+        let uses_floats = match algorithm.family() {
+            Family::CryptoNight(variant) => variant.uses_floats(),
+            Family::RandomX(_) => true,
+        };
         if let Some(device) = &self.settings.device {
+            let info = device.info();
+            if uses_floats && !info.exact_f64 && !info.caveats.is_empty() {
+                let device = device.name();
+                return Err(Error::InexactFloats { algorithm, device });
+            }
             return Ok(device.clone());
         }
         let cpu = Device::open("cpu")?;
@@ -254,9 +263,9 @@ impl Hasher {
         if !named && count < WORTH_A_GPU * u64::from(cpu.info().compute_units) {
             return Ok(cpu);
         }
-        let best = Device::best()?;
-        let suits = best.info().f64 && best.available_memory() >= GPU_MEMORY;
-        Ok(if named || suits { best } else { cpu })
+        let best = Device::best_where(|info| info.exact_f64 || !uses_floats)?;
+        let roomy = |best: &Device| named || best.available_memory() >= GPU_MEMORY;
+        Ok(best.filter(roomy).unwrap_or(cpu))
     }
 
     /// Gives `take` the number of each input in order, its hash, and whether that meets its difficulty.
@@ -274,7 +283,7 @@ impl Hasher {
         if count == 0 {
             return Ok(());
         }
-        let device = self.device(count)?;
+        let device = self.device(function.algorithm, count)?;
         let Self {
             settings,
             keys,

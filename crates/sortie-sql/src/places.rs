@@ -1,6 +1,6 @@
 //! The devices that a connection uses, each with its store.
 
-use sortie::Device;
+use sortie::{Device, Info};
 
 use crate::Result;
 use crate::error::decline;
@@ -18,10 +18,8 @@ impl Place {
     pub const ALL: [Self; 2] = [Self::Host, Self::Driver];
 
     pub fn open(self) -> Result<Device> {
-        Ok(match self {
-            Self::Host => Device::open("cpu")?,
-            Self::Driver => Device::best()?,
-        })
+        let best = (self == Self::Driver).then(|| Device::best_where(is_able));
+        Ok((best.transpose()?.flatten()).map_or_else(|| Device::open("cpu"), Ok)?)
     }
 }
 
@@ -75,10 +73,9 @@ impl Places {
     }
 
     /// Gives a store to the device that was opened for a place, and says where that is. `cpu`
-    /// stands in for a device that is no better, or that was not asked for and cannot run queries.
+    /// stands in for a device that is no better.
     pub fn adopt(&mut self, mut place: Place, mut device: Device) -> Result<Place> {
-        if place == Place::Driver && (device.runs_native() || !self.is_pinned && !is_able(&device))
-        {
+        if place == Place::Driver && device.runs_native() {
             (self.best, place, device) = (Place::Host, Place::Host, Place::Host.open()?);
         }
         self.stores[place as usize].get_or_insert_with(|| Store::new(device, self.budget));
@@ -91,16 +88,17 @@ impl Places {
             place = self.adopt(place, place.open()?)?;
         }
         let store = self.stores[place as usize].as_mut().expect("it is open");
-        match is_able(&store.device) {
+        match is_able(store.device.info()) {
             true => Ok((place, store)),
             false => decline(format!(
-                "{} lacks f64 or 64-bit atomics",
+                "{} lacks exact f64 or 64-bit atomics",
                 store.device.name()
             )),
         }
     }
 }
 
-fn is_able(device: &Device) -> bool {
-    device.info().f64 && device.info().atomics64
+/// Whether a device can give SQLite's answers.
+fn is_able(info: &Info) -> bool {
+    info.exact_f64 && info.atomics64
 }

@@ -90,7 +90,7 @@ pub enum Error {
          the data with `Device::iter`"
     )]
     OutOfMemory {
-        /// The device's name.
+        /// The device's name, with the limit of one buffer if that is what was passed.
         device: String,
         /// The size that was asked for.
         bytes: u128,

@@ -26,7 +26,9 @@ fn open(model: &str) -> Result<(wgpu::Device, wgpu::Queue)> {
     let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
     let adapter = adapters.iter().find(|it| it.get_info().name == model);
     let opening = adapter.context(model.to_owned())?;
-    Ok(pollster::block_on(opening.request_device(&Default::default()))?)
+    Ok(pollster::block_on(
+        opening.request_device(&Default::default()),
+    )?)
 }
 
 fn plain(model: &str, len: usize) -> Result<impl FnMut() -> Result<f64>> {

@@ -7,6 +7,7 @@ mod launches;
 mod ray_tracer;
 #[path = "../kernels/rust/sha256.rs"]
 mod sha256;
+#[expect(dead_code, reason = "the n-body uses the rest")]
 #[path = "../kernels/rust/vector.rs"]
 mod vector;
 

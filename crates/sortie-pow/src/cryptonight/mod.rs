@@ -90,6 +90,10 @@ impl Variant {
         self.rules & PROGRAM != 0
     }
 
+    pub fn uses_floats(&self) -> bool {
+        self.rules & (ROOT | FLOAT) != 0
+    }
+
     /// The fewest bytes in an input.
     pub fn least_input(&self) -> usize {
         if self.rules & TWEAK != 0 {

@@ -238,7 +238,8 @@ impl PieceBuilder {
             range,
             magnitude,
             whole,
-            single: reals().all(|real| f64::from(real as f32) == real),
+            // Some devices read a subnormal `f32` as zero.
+            single: reals().all(|it| f64::from(it as f32) == it && !(it as f32).is_subnormal()),
             ascending: integers && self.bits.is_sorted_by(|&a, &b| (a as i64) < b as i64),
             ..summary
         }

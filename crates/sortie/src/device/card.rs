@@ -150,7 +150,11 @@ impl Card {
     }
 
     pub fn out_of_memory(&self, bytes: u128) -> Error {
-        let device = self.info.name.clone();
+        let (name, most) = (&self.info.name, self.info.max_buffer);
+        let device = match bytes > most.into() && bytes <= self.info.memory.into() {
+            true => format!("{name}, whose buffers hold at most {most} bytes,"),
+            false => name.clone(),
+        };
         Error::OutOfMemory { device, bytes }
     }
 }

@@ -21,7 +21,7 @@ impl Device {
             0 => "wgpu:given".into(),
             earlier => format!("wgpu:given{}", earlier + 1),
         };
-        let found = backend::wgpu::given(name, device.clone(), queue.clone())?;
+        let found = backend::wgpu::given(name, device.clone(), queue.clone());
         let card = Box::leak(Box::new(Card::new(found)));
         given.push((device.clone(), card));
         Self::new(card)

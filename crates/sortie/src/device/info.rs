@@ -42,6 +42,9 @@ pub struct Info {
     pub shared_bytes: u32,
     /// Whether it has `f64`.
     pub f64: bool,
+    /// Whether it has `f64`, and no caveat touches that: sums, products, quotients and square
+    /// roots are Rust's, bit for bit.
+    pub exact_f64: bool,
     /// Whether it has 64-bit atomics.
     pub atomics64: bool,
     /// Whether a group that has started keeps running, so that a later group may wait on it.
@@ -67,6 +70,7 @@ impl Info {
             subgroup: target.subgroup,
             shared_bytes: target.shared_bytes,
             f64: target.f64,
+            exact_f64: target.f64,
             atomics64: target.atomics64,
             groups_may_wait: false,
             languages: &[],

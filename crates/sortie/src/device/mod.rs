@@ -47,14 +47,29 @@ impl Drop for Handle {
 }
 
 impl Device {
-    /// Opens the device that `SORTIE_DEVICE` names, or else the best that works: a GPU if there is
-    /// one that keeps Rust's rules for floats, and otherwise `cpu`.
+    /// Opens the device that `SORTIE_DEVICE` names, or else the best that works: a GPU that keeps
+    /// Rust's rules for floats, then with the feature `wgpu` any GPU, and otherwise `cpu`.
     pub fn best() -> Result<Self> {
+        Self::best_where(|_| true)?.map_or_else(|| Self::open("cpu"), Ok)
+    }
+
+    /// As [`best`](Self::best), among the devices that have what some work needs. The one that
+    /// `SORTIE_DEVICE` names is passed over too if it does not fit.
+    ///
+    /// ```
+    /// let device = sortie::Device::best_where(|info| info.exact_f64)?.expect("`cpu` has it");
+    /// assert!(device.info().f64);
+    /// # Ok::<(), sortie::Error>(())
+    /// ```
+    pub fn best_where(fits: impl Fn(&Info) -> bool) -> Result<Option<Self>> {
         if let Some(name) = settings::path("SORTIE_DEVICE") {
-            return Self::open(&name.to_string_lossy());
+            let named = Card::named(&name.to_string_lossy())?;
+            if fits(&named.info) {
+                return Self::new(named).map(Some);
+            }
         }
-        let opened = Card::ranked().find_map(Self::try_new);
-        opened.map_or_else(|| Self::open("cpu"), Ok)
+        let mut fitting = Card::ranked().filter(|card| fits(&card.info));
+        Ok(fitting.find_map(Self::try_new))
     }
 
     /// Opens `cpu`, `cuda:N`, `opencl:N` or `wgpu:N`. A bare family means its best device.

@@ -41,7 +41,7 @@ pub use source::{Language, Source};
 
 use crate::backend::Imported;
 use crate::device::Card;
-use crate::{Device, Error, Result, settings};
+use crate::{Device, Error, Result};
 
 /// The kernels of one [`Source`], built for a device.
 #[derive(Clone)]
@@ -54,18 +54,11 @@ pub struct Module {
 impl Device {
     /// Opens the best device that takes a language: the one that `SORTIE_DEVICE` names, if it does.
     pub fn best_for(language: Language) -> Result<Self> {
-        let takes = |card: &&Card| card.info.languages.contains(&language);
-        let named = settings::path("SORTIE_DEVICE").map(|n| Card::named(&n.to_string_lossy()));
-        let card = named
-            .transpose()?
-            .into_iter()
-            .chain(Card::ranked())
-            .find(takes);
-        Self::new(card.ok_or_else(|| {
+        Self::best_where(|info| info.languages.contains(&language))?.ok_or_else(|| {
             let reasons = Card::absent().map(|it| format!("; no {}: {}", it.family, it.reason));
             let reasons = String::from_iter(reasons);
             Error::InvalidArgument(format!("no device takes {language}{reasons}"))
-        })?)
+        })
     }
 
     /// Builds foreign kernels, or loads them from the disk cache.

@@ -18,6 +18,8 @@ mod programs;
 mod queue;
 mod replay;
 mod twins;
+#[cfg(feature = "wgpu")]
+mod wgpu;
 
 use std::ffi::OsString;
 use std::process::{Command, Output};

@@ -7,10 +7,7 @@ use super::{Wgpu, clock, failed, vulkan};
 use crate::backend::threads::CORES;
 use crate::backend::{Backend, Found, cpu, usable};
 use crate::settings::SETTINGS;
-use crate::{Error, Info, Kind, Result};
-
-/// Kernels need their own buffers, the status buffer, and a pack for the rest.
-const FEWEST_BINDINGS: u32 = 4;
+use crate::{Info, Kind, Result};
 
 /// The features that Sortie uses where a device has them.
 const USEFUL: Features = Features::IMMEDIATES
@@ -41,11 +38,11 @@ pub(crate) fn discover() -> Result<Vec<Found>, String> {
             adapters.push(adapter);
         }
     }
-    let found = adapters.into_iter().enumerate().map(offer);
+    let found = adapters.into_iter().enumerate().map(offer).map(Ok);
     usable(found, "no Vulkan, Metal or DirectX 12 driver has a device")
 }
 
-fn offer((index, adapter): (usize, wgpu::Adapter)) -> Result<Found> {
+fn offer((index, adapter): (usize, wgpu::Adapter)) -> Found {
     let (features, limits) = match SETTINGS.webgpu_limits {
         // The cache of pipelines changes nothing that a kernel can see.
         true => (Features::PIPELINE_CACHE, Limits::default()),
@@ -67,7 +64,7 @@ fn offer((index, adapter): (usize, wgpu::Adapter)) -> Result<Found> {
 }
 
 /// An application's device, with the features and limits that it asked for.
-pub(crate) fn given(name: String, device: wgpu::Device, queue: wgpu::Queue) -> Result<Found> {
+pub(crate) fn given(name: String, device: wgpu::Device, queue: wgpu::Queue) -> Found {
     let (about, features, limits) = (device.adapter_info(), device.features(), device.limits());
     let sizes = vulkan::sizes_of_device(&device);
     describe(name, &about, features, &limits, sizes, move || {
@@ -82,6 +79,12 @@ fn cuts_loops(about: &AdapterInfo) -> bool {
     about.name.starts_with("llvmpipe") && major.is_none_or(|major| major < 25)
 }
 
+/// Whether the driver is one whose `f64` is known to be exact, which WGSL does not promise.
+fn has_exact_f64(about: &AdapterInfo) -> bool {
+    let llvmpipe = about.name.starts_with("llvmpipe") && !cuts_loops(about);
+    about.backend == wgpu::Backend::Vulkan && (about.driver == "NVIDIA" || llvmpipe)
+}
+
 fn target(about: &AdapterInfo, features: Features, limits: &Limits) -> Target {
     let int64 = features.contains(Features::SHADER_INT64);
     let subgroups = features.contains(Features::SUBGROUP | Features::SUBGROUP_BARRIER)
@@ -90,7 +93,7 @@ fn target(about: &AdapterInfo, features: Features, limits: &Limits) -> Target {
     Target {
         dialect: Dialect::Wgsl(wgsl::Features {
             int64,
-            component_stores: about.backend == wgpu::Backend::Vulkan,
+            component_stores: about.backend == wgpu::Backend::Vulkan && !SETTINGS.webgpu_limits,
             fused: about.device_type != DeviceType::Cpu,
             cuts_loops: cuts_loops(about),
         }),
@@ -110,15 +113,7 @@ fn describe(
     limits: &Limits,
     sizes: vulkan::Sizes,
     open: impl Fn() -> Result<(wgpu::Device, wgpu::Queue)> + Send + Sync + 'static,
-) -> Result<Found> {
-    let bindings = limits.max_storage_buffers_per_shader_stage;
-    if bindings < FEWEST_BINDINGS {
-        return Err(Error::InvalidArgument(format!(
-            "`max_storage_buffers_per_shader_stage` is {bindings} on {}, and Sortie needs \
-             {FEWEST_BINDINGS}",
-            about.name
-        )));
-    }
+) -> Found {
     // wgpu tells neither the cores nor the memory, so where Vulkan does not, these are guesses.
     let (kind, units) = match about.device_type {
         DeviceType::DiscreteGpu => (Kind::Discrete, 48),
@@ -132,6 +127,11 @@ fn describe(
         "{:?}, {} {}",
         about.backend, about.driver, about.driver_info
     );
+    let exact_f64 = target.f64 && has_exact_f64(about);
+    let caveats = [
+        Some("subnormal f32 may become zero"),
+        (target.f64 && !exact_f64).then_some("f64 may not be exact"),
+    ];
     let info = Info {
         name,
         model: about.name.clone(),
@@ -140,15 +140,16 @@ fn describe(
         memory,
         max_buffer: bound.min(limits.max_buffer_size).min(memory) / 256 * 256,
         compute_units: sizes.compute_units.unwrap_or(units),
-        caveats: vec!["subnormal f32 may become zero"],
+        exact_f64,
+        caveats: Vec::from_iter(caveats.into_iter().flatten()),
         ..Info::of(&target)
     };
     let copy = info.clone();
     let connect =
         move || -> Result<Box<dyn Backend>> { Ok(Box::new(Wgpu::new(open()?, copy.clone())?)) };
-    Ok(Found {
+    Found {
         info,
         target,
         connect: Box::new(connect),
-    })
+    }
 }
