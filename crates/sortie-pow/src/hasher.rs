@@ -87,7 +87,8 @@ impl Hasher {
                 .key
                 .as_ref()
                 .ok_or(Error::MissingKey(function.algorithm))?;
-            let (device, job) = (self.device(u64::MAX)?, (usize::MAX, self.settings.mode));
+            let device = self.device(function.algorithm, u64::MAX)?;
+            let job = (usize::MAX, self.settings.mode);
             self.keys.get(&device, variant, key, job, &mut |_| Ok(()))?;
         }
         Ok(())

@@ -1,0 +1,79 @@
+//! `translate FOLDER` has naga translate the WGSL that `SORTIE_DUMP` wrote there, as wgpu would on
+//! a Mac and on Windows. Only a kernel with `f64` or 64-bit atomics, which Metal lacks, is left out.
+
+use std::path::Path;
+use std::{env, fs};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use naga::back::{hlsl, msl};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{Module, front::wgsl};
+
+fn validate(module: &Module, capabilities: Capabilities) -> Result<ModuleInfo> {
+    Ok(Validator::new(ValidationFlags::all(), capabilities).validate(module)?)
+}
+
+fn to_hlsl(module: &Module, info: &ModuleInfo) -> Result<()> {
+    let options = hlsl::Options {
+        shader_model: hlsl::ShaderModel::V6_6,
+        immediates_target: Some(hlsl::BindTarget::default()),
+        ..Default::default()
+    };
+    let pipeline = hlsl::PipelineOptions::default();
+    let written =
+        hlsl::Writer::new(String::new(), &options, &pipeline).write(module, info, None)?;
+    Ok(written
+        .entry_point_names
+        .into_iter()
+        .try_for_each(|name| name.map(drop))?)
+}
+
+fn to_msl(module: &Module, info: &ModuleInfo) -> Result<()> {
+    let options = msl::Options {
+        lang_version: (2, 4),
+        ..Default::default()
+    };
+    let (_, written) = msl::write_string(module, info, &options, &Default::default())?;
+    Ok(written
+        .entry_point_names
+        .into_iter()
+        .try_for_each(|name| name.map(drop))?)
+}
+
+/// Gives whether the kernel is one for Metal too.
+fn translate(path: &Path) -> Result<bool> {
+    let source = fs::read_to_string(path)?;
+    let module =
+        wgsl::parse_str(&source).map_err(|error| anyhow!(error.emit_to_string(&source)))?;
+    let for_metal = !["f64", "atomic<u64>", "atomic<i64>"]
+        .iter()
+        .any(|it| source.contains(it));
+    let mut capabilities = hlsl::supported_capabilities();
+    if for_metal {
+        capabilities &= msl::supported_capabilities();
+    }
+    let info = validate(&module, capabilities)?;
+    to_hlsl(&module, &info).context("HLSL")?;
+    if for_metal {
+        to_msl(&module, &info).context("MSL")?;
+    }
+    Ok(for_metal)
+}
+
+fn main() -> Result<()> {
+    let folder = env::args_os().nth(1).context("usage: translate FOLDER")?;
+    let (mut in_hlsl, mut in_msl) = (0, 0);
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "wgsl")
+        {
+            in_msl += usize::from(translate(&path).with_context(|| path.display().to_string())?);
+            in_hlsl += 1;
+        }
+    }
+    ensure!(in_msl > 0, "the folder has no kernel for Metal");
+    println!("translated {in_hlsl} kernels to HLSL, and {in_msl} to MSL");
+    Ok(())
+}
