@@ -4,6 +4,8 @@
 //! would have entered it. A lane that would be elsewhere notes where it is bound, and skips the
 //! ordinary statements until it gets there. A loop goes on while any lane is left in it. Shuffles
 //! and votes then pass through shared memory, with one barrier each.
+//!
+//! The same walk, by each lane alone, flattens statements that nest too deeply for a driver.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -37,14 +39,48 @@ impl Bound {
     }
 }
 
+/// How deeply statements may nest before [`flatten`] walks through them.
+const TALLEST: u32 = 48;
+
+/// How deeply the statements of a body nest.
+pub(super) fn height(body: &[Stmt]) -> u32 {
+    let nested = body.iter().flat_map(Stmt::bodies);
+    nested.map(|body| 1 + height(body)).max().unwrap_or(0)
+}
+
+/// Leaves nothing but loops around statements that nest [`TALLEST`] deep.
+pub(super) fn flatten(kernel: &mut Kernel) {
+    if kernel.bodies().any(|body| height(body) > TALLEST) {
+        walk_through(kernel, Company::Alone, 1, 1);
+    }
+}
+
+/// With whom a lane walks.
+#[derive(Clone, Copy, PartialEq)]
+enum Company {
+    Alone,
+    /// Its group, whose subgroups are the device's own.
+    Native,
+    /// Its group, whose subgroups are emulated.
+    Emulated,
+}
+
 /// Leaves no [`Builtin::Deserted`], and no subgroup operation that the device lacks. A kernel that
 /// has neither those nor roll calls is left alone.
 pub(super) fn emulate(kernel: &mut Kernel, lanes: u32, target: &Target, has_roll_calls: bool) {
     let (native, subgroup) = (target.subgroup.is_some(), target.subgroup_lanes(lanes));
     let is_lacking = |stmt: &Stmt| !native && Scope::of(stmt) == Some(Scope::Subgroup);
-    if !has_roll_calls && !contains(kernel, is_lacking) {
-        return;
+    if has_roll_calls || contains(kernel, is_lacking) {
+        let company = if native {
+            Company::Native
+        } else {
+            Company::Emulated
+        };
+        walk_through(kernel, company, lanes, subgroup);
     }
+}
+
+fn walk_through(kernel: &mut Kernel, company: Company, lanes: u32, subgroup: u32) {
     let mut uses = vec![0; kernel.values.len()];
     let mut slot = 1;
     kernel.walk(|stmt| {
@@ -68,7 +104,7 @@ pub(super) fn emulate(kernel: &mut Kernel, lanes: u32, target: &Target, has_roll
                 slots: builder.memory(Memory::Shared { bytes: 2 * half }),
                 half,
                 subgroup,
-                native,
+                company,
             });
         }
         let Some(lockstep) = &mut lockstep else {
@@ -78,7 +114,7 @@ pub(super) fn emulate(kernel: &mut Kernel, lanes: u32, target: &Target, has_roll
         if function.is_none() {
             lockstep.begin(builder);
         }
-        if footprint.collective || footprint.stops {
+        if footprint.collective || footprint.stops || company == Company::Alone {
             lockstep.body(builder, body);
         } else {
             body.into_iter().for_each(|stmt| builder.push(stmt));
@@ -102,17 +138,19 @@ struct Lockstep {
     /// The bytes in half of `slots`.
     half: u32,
     subgroup: u32,
-    /// Whether the device has subgroups of its own.
-    native: bool,
+    company: Company,
 }
 
 impl Lockstep {
     fn begin(&self, builder: &mut Builder) {
+        self.set(builder, Bound::Here);
+        if self.company == Company::Alone {
+            return;
+        }
         let zero = builder.constant(0_u64);
         builder.store_at(self.turn, 0, zero);
         builder.store_at(self.votes, 0, zero);
         builder.store_at(self.votes, 8, zero);
-        self.set(builder, Bound::Here);
         builder.push(Stmt::Barrier);
     }
 
@@ -142,7 +180,11 @@ impl Lockstep {
     fn body(&mut self, builder: &mut Builder, body: Body) {
         let mut stretch = Vec::new();
         for stmt in body {
-            if self.footprints.of_one(&stmt).collective {
+            let is_walked = match self.company {
+                Company::Alone => height(std::slice::from_ref(&stmt)) > TALLEST,
+                _ => self.footprints.of_one(&stmt).collective,
+            };
+            if is_walked {
                 self.stretch(builder, std::mem::take(&mut stretch));
                 self.collective(builder, stmt);
             } else {
@@ -223,7 +265,7 @@ impl Lockstep {
         match stmt {
             Stmt::Let(value, op) => {
                 let known = match op.map_operands(|operand| self.fetch(builder, operand)) {
-                    op @ Op::Shuffle(..) if self.native => builder.op(op),
+                    op @ Op::Shuffle(..) if self.company == Company::Native => builder.op(op),
                     Op::Shuffle(own, lane) => self.shuffle(builder, own, lane),
                     Op::Ballot(own) => self.ballot(builder, own),
                     _ => self.any(builder, Bound::Away),
@@ -255,7 +297,9 @@ impl Lockstep {
                 });
                 self.redirect(builder, Bound::After(label), Bound::Here, None);
             }
-            Stmt::SubgroupBarrier if !self.native => builder.push(Stmt::Barrier),
+            Stmt::SubgroupBarrier if self.company == Company::Emulated => {
+                builder.push(Stmt::Barrier)
+            }
             _ => builder.push(stmt),
         }
     }
@@ -270,10 +314,13 @@ impl Lockstep {
         (turn, builder.with(Binary::Mul, parity, bytes.into()))
     }
 
-    /// Whether any lane of the group is so bound.
+    /// Whether any lane of the company is so bound.
     fn any(&self, builder: &mut Builder, bound: Bound) -> Value {
-        let (turn, index) = self.next_turn(builder, 8);
         let yes = self.is(builder, bound);
+        if self.company == Company::Alone {
+            return yes;
+        }
+        let (turn, index) = self.next_turn(builder, 8);
         builder.when(yes, |builder| {
             builder.push(Stmt::Store(self.votes, index, turn))
         });
@@ -309,7 +356,7 @@ impl Lockstep {
         const GATHER: u64 = 0x0102_0408_1020_4080;
         let here = self.is(builder, Bound::Here);
         let own = builder.binary(Binary::And, own, here);
-        if self.native {
+        if self.company == Company::Native {
             return builder.op(Op::Ballot(own));
         }
         let start = self.publish(builder, own);

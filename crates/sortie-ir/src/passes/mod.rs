@@ -102,6 +102,8 @@ pub(crate) fn finish(
     }
     limits::check_resources(kernel, target)?;
     if let Some(features) = wgsl {
+        lockstep::flatten(kernel);
+        limits::check_nesting(kernel)?;
         words::shorten(kernel, features.int64);
     }
     if target.dialect != Dialect::Interpreter {

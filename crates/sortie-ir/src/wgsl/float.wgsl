@@ -84,7 +84,7 @@ fn round_F(x: F) -> F {
 }
 
 fn round_ties_even_F(x: F) -> F {
-  let unit = F(LEAST_NORMAL);
+  let unit = bitcast<F>(ONE + (U(FRACTION) << FRACTION));
   return copysign_F(select(x, sub_F(add_F(abs(x), unit), unit), abs(x) < unit), x);
 }
 

@@ -55,9 +55,12 @@ pub(super) fn link(mut text: String, features: Features) -> String {
         text.extend(new.iter().filter_map(|name| function(name, features)));
         seen.extend(new);
     }
-    let has_f64 = text
-        .split(|c| !is_name(c))
-        .any(|word| word == "f64" || word.ends_with("lf"));
+    let has_f64 = text.split(|c| !is_name(c)).any(|word| {
+        word == "f64"
+            || word
+                .strip_suffix("lf")
+                .is_some_and(|rest| rest.ends_with(|c: char| c.is_ascii_digit()))
+    });
     let enable = if has_f64 { "enable wgpu_f64;\n\n" } else { "" };
     enable.to_owned() + &text
 }

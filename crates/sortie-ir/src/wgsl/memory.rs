@@ -25,7 +25,7 @@ enum Array {
 impl Array {
     fn name(self) -> String {
         match self {
-            Self::Block => "block.quads".into(),
+            Self::Block => "block.quad".into(),
             Self::Binding(binding) => format!("b{binding}"),
             Self::Shared(memory) => format!("m{}", memory.index()),
         }
@@ -78,6 +78,7 @@ pub(super) struct Arrays {
     elements: BTreeMap<Array, Element>,
     /// Whether a lane may read from a buffer what another has written.
     pub passes_through_buffers: bool,
+    block: Block,
 }
 
 impl Arrays {
@@ -144,10 +145,21 @@ impl Arrays {
         };
         Self {
             homes,
+            block: layout.block,
             elements: sizes.into_iter().map(element).collect(),
             passes_through_buffers: passing
                 .iter()
                 .any(|array| matches!(array, Array::Binding(_))),
+        }
+    }
+
+    fn place(&self, array: Array, byte: String, known: Option<u32>) -> Place {
+        Place {
+            array: array.name(),
+            element: self.elements[&array],
+            byte,
+            known,
+            in_fields: array == Array::Block && self.block == Block::Immediate,
         }
     }
 }
@@ -159,6 +171,8 @@ struct Place {
     /// A `u32` that is cheap to repeat.
     byte: String,
     known: Option<u32>,
+    /// Whether the elements are fields, since immediate data holds no array.
+    in_fields: bool,
 }
 
 impl Place {
@@ -173,7 +187,11 @@ impl Place {
 
     /// The element that holds the place's `word`th word.
     fn element(&self, word: u32) -> String {
-        format!("{}[{}]", self.array, self.index(word, self.element.bytes))
+        let index = self.index(word, self.element.bytes);
+        match self.in_fields {
+            true => format!("{}{}", self.array, index.trim_end_matches('u')),
+            false => format!("{}[{index}]", self.array),
+        }
     }
 
     /// The `word`th word of an access of `bytes`, in an array that is not atomic.
@@ -217,7 +235,13 @@ impl Printer<'_> {
                         Block::Storage => "@group(1) @binding(0) var<storage>",
                     };
                     let len = self.program.block_bytes() / 16;
-                    format!("struct Block {{ quads: array<{ty}, {len}> }}\n{space} block: Block;")
+                    let fields = match layout.block {
+                        Block::Immediate => {
+                            String::from_iter((0..len).map(|nth| format!("quad{nth}: {ty}, ")))
+                        }
+                        _ => format!("quad: array<{ty}, {len}> "),
+                    };
+                    format!("struct Block {{ {fields}}}\n{space} block: Block;")
                 }
                 Array::Binding(binding) => {
                     let access = if layout.writable[binding as usize] {
@@ -265,27 +289,27 @@ impl Printer<'_> {
 
     fn place(&mut self, memory: MemoryId, index: Value) -> Place {
         let (array, buffer) = self.arrays.homes[&memory];
-        let (mut byte, mut known) = (self.value(index), None);
-        match (buffer, self.kernel.memory(memory)) {
-            (Some(number), _) => {
-                let word = self.program.offsets_at() / 4 + number;
-                let start = format!("block.quads[{}][{}]", word / 4, word % 4);
-                byte = format!("({} + {byte})", self.bind(format!("start{number}"), &start));
+        let byte = self.value(index);
+        match (
+            buffer,
+            self.kernel.memory(memory),
+            self.kernel.constant(index),
+        ) {
+            (Some(number), ..) => {
+                let at = (self.program.offsets_at() + 4 * number) as u32;
+                let start = self
+                    .arrays
+                    .place(Array::Block, String::new(), Some(at))
+                    .word(0, 4);
+                let start = self.bind(format!("start{number}"), &start);
+                self.arrays
+                    .place(array, format!("({start} + {byte})"), None)
             }
-            (_, &Memory::Arguments { bytes } | &Memory::Shared { bytes }) => {
-                let index = self.kernel.constant(index).map(|index| index.bits() as u32);
-                known = index.filter(|&index| index < bytes);
-                if index != known {
-                    byte = "zero".into();
-                }
+            (_, &Memory::Arguments { bytes } | &Memory::Shared { bytes }, Some(index)) => {
+                let index = Some(index.bits() as u32).filter(|&index| index < bytes);
+                self.arrays.place(array, byte, index.or(Some(0)))
             }
-            _ => {}
-        }
-        Place {
-            array: array.name(),
-            element: self.arrays.elements[&array],
-            byte,
-            known,
+            _ => self.arrays.place(array, byte, None),
         }
     }
 
