@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 
+use rayon::prelude::*;
 use sortie::Device;
 
 use crate::algorithm::Family;
@@ -42,6 +43,9 @@ pub enum Verdict {
 }
 
 type Watcher = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send>;
+
+/// A function, and the places of the claims that name it.
+type Claims<'a> = (&'a Function, Vec<usize>);
 
 /// Computes hashes. It keeps the caches and datasets of the last two RandomX keys.
 #[derive(Default)]
@@ -160,32 +164,82 @@ impl Hasher {
         });
         let total = groups.iter().map(|(_, members)| members.len() as u64).sum();
         let mut before = (0, total);
-        for (function, members) in groups {
-            let write = &|number, bytes: &mut Vec<u8>| {
-                let claim = &claims[members[number as usize]];
-                bytes.extend_from_slice(&claim.input);
-                claim.difficulty.unwrap_or(1)
+        let mut groups = &groups[..];
+        while !groups.is_empty() {
+            let wave = groups
+                .split_off(..self.side_by_side(groups)?)
+                .unwrap_or_default();
+            let judged = match wave {
+                [group] => vec![self.judge(claims, group, before)],
+                _ => {
+                    let settings = &self.settings;
+                    let judge = |group| {
+                        let mut hasher = Self::new();
+                        hasher.settings = settings.clone();
+                        hasher.judge(claims, group, before)
+                    };
+                    wave.par_iter().map(judge).collect()
+                }
             };
-            let count = members.len() as u64;
-            self.run(
-                Work {
-                    function,
-                    count,
-                    before,
-                    write,
-                },
-                &mut |number, hash, meets| {
-                    let index = members[number as usize];
-                    if hash != claims[index].hash {
-                        verdicts[index] = Verdict::WrongHash(hash);
-                    } else if !meets {
-                        verdicts[index] = Verdict::TooWeak;
-                    }
-                    ControlFlow::Continue(())
-                },
-            )?;
-            before.0 += count;
+            for ((_, members), judged) in wave.iter().zip(judged) {
+                for (&index, verdict) in members.iter().zip(judged?) {
+                    verdicts[index] = verdict;
+                }
+                before.0 += members.len() as u64;
+            }
+            if wave.len() > 1 {
+                tell(&mut self.watcher, before, 0)?;
+            }
         }
+        Ok(verdicts)
+    }
+
+    /// How many of the first groups to check at once. In a list of `cn/r` blocks each claim has a
+    /// function of its own, and one at a time would leave all cores but one idle.
+    fn side_by_side(&self, groups: &[Claims]) -> Result<usize> {
+        let device = self.device(1)?;
+        let cores = device.info().compute_units as usize;
+        if !device.runs_native() || self.settings.batch.is_some() {
+            return Ok(1);
+        }
+        let is_small = |(function, members): &&Claims| {
+            members.len() < cores && matches!(function.algorithm.family(), Family::CryptoNight(_))
+        };
+        Ok(groups
+            .iter()
+            .take(4 * cores)
+            .take_while(is_small)
+            .count()
+            .max(1))
+    }
+
+    /// The verdict on each claim of a group.
+    fn judge(
+        &mut self,
+        claims: &[Claim],
+        (function, members): &Claims,
+        before: (u64, u64),
+    ) -> Result<Vec<Verdict>> {
+        let claim = |number| &claims[members[number as usize]];
+        let write = &|number, bytes: &mut Vec<u8>| {
+            bytes.extend_from_slice(&claim(number).input);
+            claim(number).difficulty.unwrap_or(1)
+        };
+        let (count, mut verdicts) = (members.len() as u64, Vec::new());
+        let work = Work {
+            function,
+            count,
+            before,
+            write,
+        };
+        self.run(work, &mut |number, hash, meets| {
+            verdicts.push(match (hash == claim(number).hash, meets) {
+                (false, _) => Verdict::WrongHash(hash),
+                (true, false) => Verdict::TooWeak,
+                (true, true) => Verdict::Valid,
+            });
+            ControlFlow::Continue(())
+        })?;
         Ok(verdicts)
     }
 
@@ -290,18 +344,8 @@ impl Hasher {
             keys,
             watcher,
         } = self;
-        let mut tell = |finished: u64, under_way: u64| {
-            let (finished, total) = (before.0 + finished, before.1);
-            let progress = Progress {
-                finished,
-                done: finished + under_way,
-                total,
-            };
-            let stops = watcher
-                .as_mut()
-                .is_some_and(|watcher| watcher(progress).is_break());
-            if stops { Err(Error::Stopped) } else { Ok(()) }
-        };
+        let mut tell =
+            |finished, under_way| tell(watcher, (before.0 + finished, before.1), under_way);
         tell(0, 0)?;
         let wanted = usize::try_from(count).unwrap_or(usize::MAX);
         let mut engine: Box<dyn Engine> = match function.algorithm.family() {
@@ -334,6 +378,23 @@ impl Hasher {
             tell(end, 0)?;
         }
         Ok(())
+    }
+}
+
+/// Shows a watcher how many hashes of all are finished, and how many more are as good as done.
+fn tell(
+    watcher: &mut Option<Watcher>,
+    (finished, total): (u64, u64),
+    under_way: u64,
+) -> Result<()> {
+    let progress = Progress {
+        finished,
+        done: finished + under_way,
+        total,
+    };
+    match watcher.as_mut().map(|watcher| watcher(progress)) {
+        Some(ControlFlow::Break(())) => Err(Error::Stopped),
+        _ => Ok(()),
     }
 }
 
