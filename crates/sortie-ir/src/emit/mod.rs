@@ -5,6 +5,7 @@
 
 mod collective;
 mod expression;
+mod inlining;
 pub(crate) mod scopes;
 mod statement;
 mod storage;
@@ -69,6 +70,7 @@ pub(crate) fn definitions(program: &Program) -> String {
         subgroup: program.subgroup,
         whole: footprints.of(&kernel.body),
         frame: storage::frame(kernel, &footprints),
+        apart: inlining::kept_apart(kernel, &footprints),
         footprints,
         used,
         function: None,
@@ -95,6 +97,8 @@ struct Printer<'a> {
     footprints: Footprints,
     whole: Footprint,
     frame: BTreeSet<MemoryId>,
+    /// The functions that the driver must not inline.
+    apart: BTreeSet<Function>,
     /// Whether each value is an operand of anything.
     used: Vec<bool>,
     /// The function being printed, unless it is the entry point.
@@ -146,7 +150,7 @@ impl Printer<'_> {
 
     fn function(&mut self, function: Function) {
         self.function = Some(function);
-        let cold = self.function == self.program.recorder;
+        let cold = self.function == self.program.recorder || self.apart.contains(&function);
         let linkage = if cold { "COLD" } else { "FUNCTION" };
         let (result, end) = match self.returns_stop(function) {
             true => ("bool", "  return false;\n}\n"),

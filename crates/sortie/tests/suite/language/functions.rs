@@ -112,7 +112,7 @@ same!(a_write_goes_through_index_mut, |n| -> ([u32; 4], u32) {
     (table.0, table.1 + table[n])
 });
 
-/// Each level calls the one before it three times, so inlining them all would make 3^5 copies.
+/// Each level calls the one before it three times, so inlining `n` of them would make 3^n copies.
 macro_rules! levels {
     ($last:ident) => {};
     ($inner:ident $outer:ident $($rest:ident)*) => {
@@ -137,7 +137,7 @@ fn level0(state: &mut [u32; 4], x: u32) -> Option<u32> {
     (*slot % 61 != 1).then_some(*slot)
 }
 
-levels!(level0 level1 level2 level3 level4 level5);
+levels!(level0 level1 level2 level3 level4 level5 level6 level7 level8 level9);
 
 same!(nested_calls_share_their_bodies, |n| -> (
     [u32; 4],
@@ -147,6 +147,18 @@ same!(nested_calls_share_their_bodies, |n| -> (
     let result = level5(&mut state, n);
     (state, result)
 });
+
+/// A driver takes seconds over this, and would take minutes if it inlined every call.
+#[test]
+fn calls_nine_deep_compile_on_a_gpu() {
+    let expected = Vec::from_iter((0..200).map(|n| level9(&mut [n, 1, 2, 3], n)));
+    for device in crate::devices() {
+        if device.info().kind != sortie::Kind::Cpu || device.name() == "cpu" {
+            let deep = kernel!(|n| level9(&mut [n as u32, 1, 2, 3], n as u32));
+            assert_eq!(device.range(0..200).map(deep).to_vec().unwrap(), expected);
+        }
+    }
+}
 
 #[device]
 fn even(n: u32) -> bool {
