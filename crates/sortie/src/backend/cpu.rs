@@ -4,6 +4,7 @@
 use std::alloc::{self, Layout};
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use sortie_ir::{Program, Target};
 
@@ -59,22 +60,39 @@ struct Host {
     compiles: bool,
 }
 
+/// How many times [`ALIGN`] each large buffer starts further into its page than the last.
+const STAGGER: usize = 13;
+
+/// Room for a buffer and for what comes before it. Large buffers would all start at the same place
+/// in a page, and a processor holds up a load that follows a store to the same place in another.
+fn layout(bytes: usize) -> Option<Layout> {
+    let before = if bytes < 64 << 10 { ALIGN } else { 4096 };
+    Layout::from_size_align(bytes.checked_add(before)?, ALIGN).ok()
+}
+
 impl Backend for Host {
     fn allocate(&self, bytes: usize) -> Result<Option<usize>> {
-        let Ok(layout) = Layout::from_size_align(bytes, ALIGN) else {
+        static TURN: AtomicUsize = AtomicUsize::new(0);
+        let Some(layout) = layout(bytes) else {
             return Ok(None);
         };
         // SAFETY: the size is not zero.
         let start = unsafe { alloc::alloc(layout) };
-        Ok((!start.is_null()).then(|| {
-            prefer_large_pages(start, bytes);
-            start as usize
-        }))
+        if start.is_null() {
+            return Ok(None);
+        }
+        prefer_large_pages(start, layout.size());
+        let places = (layout.size() - bytes) / ALIGN;
+        let skip = ALIGN * (1 + TURN.fetch_add(STAGGER, Ordering::Relaxed) % places);
+        // SAFETY: the layout has room for what is skipped, which is at least a word.
+        unsafe { start.add(skip).cast::<*mut u8>().sub(1).write(start) };
+        Ok(Some(start as usize + skip))
     }
 
     unsafe fn free(&self, base: usize, bytes: usize) {
-        // SAFETY: `allocate` made it with this layout, and work on the host is never left queued.
-        unsafe { alloc::dealloc(base as _, Layout::from_size_align_unchecked(bytes, ALIGN)) }
+        let layout = layout(bytes).expect("it was allocated");
+        // SAFETY: `allocate` left the start there, and work on the host is never left queued.
+        unsafe { alloc::dealloc((base as *const *mut u8).sub(1).read(), layout) }
     }
 
     fn load(&self, _program: &Arc<Program>) -> Result<Entry> {

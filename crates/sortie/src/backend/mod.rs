@@ -7,7 +7,7 @@ mod failing;
 mod opencl;
 mod staging;
 pub(crate) mod threads;
-mod uncached;
+pub(crate) mod uncached;
 #[cfg(feature = "wgpu")]
 pub(crate) mod wgpu;
 

@@ -49,7 +49,7 @@ impl<A: Data, R: Data> Built<'_, A, R> {
     pub fn routine(&self, device: &Device) -> Result<Routine<A, R>> {
         let mut probe = Binder::new(device, Origin::here("routine"), false);
         self.bind(&mut probe)?;
-        if !probe.bytes.is_empty() || probe.plans.len() > 1 || probe.fixed > 0 {
+        if !probe.bytes().is_empty() || probe.plans.len() > 1 || probe.fixed > 0 {
             let problem = "a routine cannot capture anything: use constants or parameters";
             return Err(Error::InvalidArgument(problem.into()));
         }
@@ -82,7 +82,7 @@ impl<A: Data, R: Data> Built<'_, A, R> {
         let program = compiled.program();
         let mut block = vec![0; program.block_bytes()];
         program.write_header(&mut block, 1, 0, 0, &[]);
-        block[program.header_bytes()..][..binder.bytes.len()].copy_from_slice(&binder.bytes);
+        block[program.header_bytes()..][..binder.bytes().len()].copy_from_slice(binder.bytes());
         let is_machine = cfg_select! {
             feature = "jit" => compiled.0.entry.is::<sortie_ir::Machine>(),
             _ => false,

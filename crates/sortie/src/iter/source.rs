@@ -138,6 +138,10 @@ unsafe impl<'a, T: Data, const WRITES: bool> Capture for Source<'a, T, WRITES> {
     #[inline]
     fn view(&self, cpu: &mut Cpu) -> Self::View {
         let start = match &self.home {
+            Home::Buffer(slice) if WRITES && self.access == Access::Overwrite => {
+                let start = cpu.locate(slice);
+                cpu.output(start, slice.len())
+            }
             Home::Buffer(slice) => cpu.locate(slice),
             Home::Host(_, elements) => cpu.copy().unwrap_or(elements.as_ptr().cast()),
         };

@@ -6,6 +6,7 @@ use super::window::{Needs, Window, windows};
 use super::{Chain, Items};
 use crate::kernel::native::{blamed, vectorised};
 use crate::kernel::primitive::this_item;
+use crate::kernel::stage::Blocks;
 use crate::kernel::{Binder, Capture, Cpu, Origin, Recipe, runs_natively, slow_path};
 use crate::{Code, Kernel, Result, kernel};
 
@@ -17,16 +18,17 @@ fn visitor<C: Chain>(chain: &C) -> Kernel<((),), impl Code<((),)>> {
     })
 }
 
-/// What native code does for the indices of one row.
+/// What native code does for the indices of one row, of which `items` start at `first`.
 #[inline(always)]
-fn visit_row<V: Items>(items: &V, row: Range<usize>) {
+fn visit_row<V: Items>(items: &V, first: usize, row: Range<usize>) {
+    let start = row.start - first;
     for offset in 0..row.end - row.start {
         blamed(
             row.start + offset,
             #[inline(always)]
             || {
                 // SAFETY: each index of the span is in one row, which lies in one row of any grid.
-                _ = unsafe { items.item(row.start, offset) };
+                _ = unsafe { items.item(start, offset) };
             },
         );
     }
@@ -65,17 +67,26 @@ fn launch<C: Chain, const HOT: bool>(chain: &C, count: usize, origin: Origin) ->
         if let Some(slow) = checked.slow_path {
             slow_path::check(&binder, slow)?;
         }
-        #[expect(clippy::redundant_closure, reason = "it must be inlined")]
-        let work = |items: &C::View, piece, _: &_| {
+        let visit = |items: &C::View, first, piece| {
             rows(grids, piece, &|row| match HOT {
                 true => vectorised(
                     items,
                     row,
                     #[inline(always)]
-                    |items, row| visit_row(items, row),
+                    move |items, row| visit_row(items, first, row),
                 ),
-                false => visit_row(items, row),
+                false => visit_row(items, first, row),
             });
+        };
+        let blocks = Blocks::of(&binder).filter(|_| HOT);
+        let work = |items: &C::View, piece, _: &_| match blocks {
+            None => visit(items, 0, piece),
+            // SAFETY: blocks lie in the span, and do not overlap.
+            Some(blocks) => unsafe {
+                blocks.run(piece, &|block, cpu| {
+                    visit(&chain.window(block.clone()).view(cpu), block.start, block);
+                });
+            },
         };
         return binder.run(checked, count, |cpu| chain.view(cpu), work);
     }

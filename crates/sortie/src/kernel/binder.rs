@@ -36,7 +36,9 @@ pub struct Binder<'b> {
     pub(crate) bindings: SmallVec<[Binding<'b>; 8]>,
     /// What goes with each binding.
     pub(super) uses: SmallVec<[(Role, &'static Element); 8]>,
-    pub(crate) bytes: SmallVec<[u8; 256]>,
+    /// The arguments, and then zeros.
+    bytes: SmallVec<[u8; 256]>,
+    used: usize,
     /// The width of each grid, and the index in it of the launch's first item.
     pub(crate) grids: SmallVec<[(usize, usize); 1]>,
     /// Each function that was built at run time.
@@ -63,7 +65,8 @@ impl<'b> Binder<'b> {
             variant: Variant::default(),
             bindings: SmallVec::new(),
             uses: SmallVec::new(),
-            bytes: SmallVec::new(),
+            bytes: SmallVec::from_buf([0; _]),
+            used: 0,
             grids: SmallVec::new(),
             plans: Vec::new(),
             routines: 0,
@@ -73,6 +76,12 @@ impl<'b> Binder<'b> {
             log: crate::log::enabled().then(Vec::new),
             uploads: Vec::new(),
         }
+    }
+
+    /// The bytes of the arguments.
+    #[inline]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.used]
     }
 
     /// Names what is bound next, for `SORTIE_LOG`.
@@ -85,9 +94,12 @@ impl<'b> Binder<'b> {
     #[inline]
     fn push<T: Data>(&mut self, value: &T) {
         if !self.native {
-            let offset = self.bytes.len().next_multiple_of(T::ALIGN);
-            self.bytes.resize(offset + T::SIZE, 0);
-            value.encode(&mut self.bytes[offset..]);
+            let offset = self.used.next_multiple_of(T::ALIGN);
+            self.used = offset + T::SIZE;
+            if self.used > self.bytes.len() {
+                self.bytes.resize(self.used.next_power_of_two(), 0);
+            }
+            value.encode(&mut self.bytes[offset..self.used]);
         }
     }
 
@@ -210,7 +222,7 @@ impl<'b> Binder<'b> {
         let compiled = ready.compiled.launched_by(self.origin);
         // SAFETY: the bindings are those that the kernel was described with.
         let launch = |bindings: &[Binding]| unsafe {
-            (self.device).launch(&compiled, count as u64, bindings, &self.bytes)
+            (self.device).launch(&compiled, count as u64, bindings, self.bytes())
         };
         if self.device.runs_native() {
             return launch_encoded(self, &launch);

@@ -19,6 +19,7 @@ pub(crate) mod primitive;
 mod recipe;
 mod scatter;
 pub(crate) mod slow_path;
+pub(crate) mod stage;
 
 use std::marker::PhantomData;
 use std::panic::Location;

@@ -11,6 +11,7 @@ use sortie_front::{Caught, PrintBudget, catch};
 use sortie_ir::{Builtin, Kernel, Op, Stmt};
 
 use super::recipe::Checked;
+use super::stage::Stage;
 use super::{Binder, Capture, Origin, native_fault};
 use crate::{Data, Device, Result, Slice};
 
@@ -29,6 +30,7 @@ pub(crate) fn runs_natively(device: &Device, launched: &impl Capture) -> bool {
 pub struct Cpu<'c> {
     /// On the slow path, where the host has each buffer of the launch.
     copies: Option<std::slice::Iter<'c, *mut u8>>,
+    stage: Option<&'c mut Stage>,
 }
 
 impl<'c> Cpu<'c> {
@@ -38,15 +40,30 @@ impl<'c> Cpu<'c> {
     /// [`Device::run_native`](crate::Device::run_native).
     #[inline]
     pub(crate) unsafe fn in_place() -> Self {
-        Self { copies: None }
+        let (copies, stage) = (None, None);
+        Self { copies, stage }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`in_place`](Self::in_place).
+    pub(super) unsafe fn staged(stage: &'c mut Stage) -> Self {
+        let (copies, stage) = (None, Some(stage));
+        Self { copies, stage }
     }
 
     /// # Safety
     ///
     /// There must be a copy of each buffer that is viewed, in order.
     pub(super) unsafe fn over(copies: &'c [*mut u8]) -> Self {
-        let copies = Some(copies.iter());
-        Self { copies }
+        let (copies, stage) = (Some(copies.iter()), None);
+        Self { copies, stage }
+    }
+
+    /// Where to put elements that are to replace these.
+    #[inline]
+    pub(crate) fn output<T>(&mut self, start: *mut T, len: usize) -> *mut T {
+        (self.stage.as_mut()).map_or(start, |stage| stage.take(start, len))
     }
 
     /// The copy that stands in for the next buffer, on the slow path.
@@ -110,6 +127,8 @@ pub(crate) struct Pace {
     nanos: AtomicU32,
     /// Whether groups wait for those before them. In pieces of several, they would run in turn.
     waits: bool,
+    /// Whether it is known not to print.
+    silent: bool,
 }
 
 impl Pace {
@@ -117,6 +136,8 @@ impl Pace {
         let mut pace = Self::default();
         let polls = |stmt: &Stmt| matches!(stmt, Stmt::Let(_, Op::Builtin(Builtin::Abandoned)));
         kernel.walk(|stmt| pace.waits |= polls(stmt));
+        pace.silent = true;
+        kernel.walk(|stmt| pace.silent &= !matches!(stmt, Stmt::Print(..) | Stmt::GiveUp(_)));
         pace
     }
 }
@@ -139,7 +160,7 @@ struct Pieces<'w> {
     next: AtomicUsize,
     failed: AtomicBool,
     lowest: Mutex<Option<(usize, Caught)>>,
-    prints: PrintBudget,
+    prints: Option<PrintBudget>,
 }
 
 impl Pieces<'_> {
@@ -165,17 +186,22 @@ impl Pieces<'_> {
     }
 
     /// Runs pieces until there are none or `nanos` have passed, and gives the time for an item.
-    fn run_for(&self, step: usize, nanos: Option<f32>) -> Option<f32> {
+    /// Each piece is `growth` times as large as the last.
+    fn run_for(&self, (mut step, growth): (usize, usize), nanos: Option<f32>) -> Option<f32> {
         let (clock, mut done) = (Instant::now(), 0);
-        let elapsed = || clock.elapsed().as_nanos() as f32;
-        self.prints.scope(|| {
+        let elapsed = || clock.elapsed().as_secs_f32() * 1e9;
+        let mut run = || {
             while let Some(items) = self.run(step) {
-                done += items;
-                if nanos.is_some_and(|nanos| elapsed() > nanos) {
+                (done, step) = (done + items, step.saturating_mul(growth).min(self.len));
+                if done == self.len || nanos.is_some_and(|nanos| elapsed() > nanos) {
                     break;
                 }
             }
-        });
+        };
+        match &self.prints {
+            Some(prints) => prints.scope(run),
+            None => run(),
+        }
         (done > 0).then(|| (elapsed() / done as f32).max(f32::MIN_POSITIVE))
     }
 
@@ -198,12 +224,12 @@ pub(super) fn spread(len: usize, pace: &Pace, work: &Work) -> Option<(usize, Cau
         next: AtomicUsize::new(0),
         failed: AtomicBool::new(false),
         lowest: Mutex::new(None),
-        prints: PrintBudget::default(),
+        prints: (!pace.silent).then(PrintBudget::default),
     };
     let mut nanos = Some(f32::from_bits(pace.nanos.load(Relaxed))).filter(|&nanos| nanos > 0.0);
     if nanos.is_some_and(|nanos| nanos * (len as f32) < 2.0 * THREAD_NANOS) {
         // These items may be dearer than the last launch's, so the clock is watched.
-        let step = rounded(len.div_ceil(4));
+        let step = (rounded(len.div_ceil(4)), 4);
         nanos = pieces.run_for(step, Some(2.0 * THREAD_NANOS)).or(nanos);
     }
     let left = pieces.remaining();
@@ -213,7 +239,7 @@ pub(super) fn spread(len: usize, pace: &Pace, work: &Work) -> Option<(usize, Cau
         let balanced = left / (16 * threads);
         let [least, most] = PIECE_NANOS.map(|all| nanos.map_or(0, |each| (all / each) as usize));
         let least = least.min(left / (2 * threads));
-        let step = rounded(balanced.min(most.max(left >> 12)).max(least));
+        let step = (rounded(balanced.min(most.max(left >> 12)).max(least)), 1);
         rayon::in_place_scope(|scope| {
             for _ in 1..threads {
                 scope.spawn(|_| _ = pieces.run_for(step, None));

@@ -61,7 +61,7 @@ pub(crate) unsafe fn launch(
         binder.announce(count);
         let compiled = ready.compiled.launched_by(binder.origin);
         // SAFETY: the kernel takes the bitmap last, and the caller vouches for the rest.
-        unsafe { device.launch(&compiled, count as u64, &bindings, &binder.bytes)? };
+        unsafe { device.launch(&compiled, count as u64, &bindings, binder.bytes())? };
 
         let (marked, fault) = match marked(&bitmap) {
             Err(Error::Fault(fault)) => (marked(&bitmap)?, Some(fault)),

@@ -250,3 +250,26 @@ fn bad_input_is_an_error_and_the_device_goes_on() {
         Ok(())
     });
 }
+
+/// `cpu` writes such outputs by way of a stage.
+#[test]
+fn outputs_larger_than_the_caches_are_whole() -> sortie::Result<()> {
+    let (device, width, height) = (Device::open("cpu")?, 1001, 1801);
+    let cell = kernel!(|(x, y): (usize, usize)| ([(x << 20 | y) as u64; 7], (x + y) as u8));
+    let (mut wide, narrow) = device.grid(width, height).map(cell).unzip()?;
+    let cells = (0..height).flat_map(|y| (0..width).map(move |x| (x, y)));
+    let expected = cells.map(|(x, y)| ([(x << 20 | y) as u64; 7], (x + y) as u8));
+    let (mut expected, bytes): (Vec<_>, Vec<_>) = expected.unzip();
+    assert!(wide.to_vec()? == expected && narrow.to_vec()? == bytes);
+
+    let inner = 1..wide.len() - 2;
+    wide.slice_mut(inner.clone()).fill([1, 2, 3, 4, 5, 6, 7])?;
+    expected[inner].fill([1, 2, 3, 4, 5, 6, 7]);
+    assert!(wide.to_vec()? == expected);
+
+    let failing = kernel!(|i| [(1 / (i ^ 500_123)) as u64; 7]);
+    let failed = device.range(0..wide.len()).map(failing);
+    let error = failed.collect_into(&mut wide).unwrap_err();
+    assert!(matches!(error, sortie::Error::Fault(fault) if fault.item == 500_123));
+    Ok(())
+}
