@@ -1,5 +1,8 @@
 //! Graphs, and the timeline of `SORTIE_PROFILE`.
 
+use std::thread::sleep;
+use std::time::Duration;
+
 use sortie::prelude::*;
 use sortie::{Kind, Result};
 
@@ -124,6 +127,35 @@ fn each_kernel_in_a_replay_sees_all_that_the_last_one_wrote() {
         }
         expected.rotate_left(7001 * 10 * rounds % LEN);
         expected.iter_mut().for_each(|x| *x += 30 * rounds as u32);
+        assert!(a.to_vec()? == expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_long_burst_runs_in_order_with_each_launch_s_own_arguments() {
+    const LEN: usize = 3000;
+    on_each_device(|device| {
+        let rounds = match device.info().kind {
+            Kind::Cpu => 40,
+            _ => 10_000,
+        };
+        let step = Step::new(device, Twist::None)?;
+        let mut expected = Vec::from_iter(0..LEN as u32);
+        let (mut a, mut b) = (device.upload(&expected)?, device.zeros(LEN)?);
+        for round in 0..rounds {
+            let (turn, add) = (1 + round % 13, round as u32 % 5);
+            step.run(b.slice_mut(..LEN - turn), a.slice(turn..), add)?;
+            step.run(b.slice_mut(LEN - turn..), a.slice(..turn), add)?;
+            match round % 1000 {
+                // The loop changes its shape, pauses, and frees memory.
+                0..900 => step.run(&mut a, &b, 0)?,
+                999 => a = b.try_clone().inspect(|_| sleep(Duration::from_millis(1)))?,
+                _ => a.copy_from(&b)?,
+            }
+            expected.rotate_left(turn);
+            expected.iter_mut().for_each(|x| *x += add);
+        }
         assert!(a.to_vec()? == expected);
         Ok(())
     });

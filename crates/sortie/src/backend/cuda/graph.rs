@@ -4,6 +4,7 @@ use std::ptr::{null, null_mut};
 
 use cudarc::driver::sys::{
     self, CUDA_MEMCPY3D, CUDA_MEMSET_NODE_PARAMS, CUgraph, CUgraphExec, CUgraphNode, CUmemorytype,
+    CUstream,
 };
 
 use super::Context;
@@ -45,21 +46,14 @@ impl CudaRecorder {
             if let [step] = &self.steps[..] {
                 return step.issue(stream);
             }
-            let graph = match self.graphs.get_mut(self.next) {
-                Some(graph) if graph.resembles(&self.steps) => {
-                    graph.update(&self.steps).map(|()| graph)?
-                }
-                Some(graph) => {
-                    *graph = Graph::new(self.handle.context, &self.steps)?;
-                    graph
-                }
-                None => self
-                    .graphs
-                    .push_mut(Graph::new(self.handle.context, &self.steps)?),
-            };
-            std::mem::swap(&mut graph.steps, &mut self.steps);
+            let new = || Graph::new(self.handle.context, &self.steps);
+            match self.graphs.get_mut(self.next) {
+                Some(graph) if graph.resembles(&self.steps) => {}
+                Some(graph) => *graph = new()?,
+                None => self.graphs.push(new()?),
+            }
             self.next += 1;
-            call!(cuGraphLaunch(graph.executable, stream))
+            self.graphs[self.next - 1].launch(&mut self.steps, stream)
         }
     }
 }
@@ -94,7 +88,7 @@ impl Recorder for CudaRecorder {
 }
 
 /// A chain of nodes, and the steps that they were last set to.
-struct Graph {
+pub(super) struct Graph {
     context: Context,
     graph: CUgraph,
     executable: CUgraphExec,
@@ -106,8 +100,8 @@ struct Graph {
 unsafe impl Send for Graph {}
 
 impl Graph {
-    /// The context must be bound.
-    unsafe fn new(context: Context, steps: &[Step]) -> Result<Self> {
+    /// The context must be bound, and the steps be those of its first launch.
+    pub unsafe fn new(context: Context, steps: &[Step]) -> Result<Self> {
         let mut this = Self {
             context,
             graph: null_mut(),
@@ -175,12 +169,20 @@ impl Graph {
     }
 
     /// Whether the steps differ from its own in nothing but the arguments and sizes of launches.
-    fn resembles(&self, steps: &[Step]) -> bool {
-        let alike = |pair: (&Step, &Step)| match pair {
-            (Step::Launch(old), Step::Launch(new)) => old.function == new.function,
-            (old, new) => old == new,
-        };
+    pub fn resembles(&self, steps: &[Step]) -> bool {
+        let alike = |(old, new): (&Step, &Step)| old.resembles(new);
         self.steps.len() == steps.len() && self.steps.iter().zip(steps).all(alike)
+    }
+
+    /// Queues steps that it resembles, whose memory must be valid, and leaves older ones there.
+    pub unsafe fn launch(&mut self, steps: &mut Vec<Step>, stream: CUstream) -> Result<()> {
+        // SAFETY: the caller binds the context, and vouches for the memory.
+        unsafe {
+            self.update(steps)?;
+            call!(cuGraphLaunch(self.executable, stream))?;
+        }
+        std::mem::swap(&mut self.steps, steps);
+        Ok(())
     }
 
     unsafe fn update(&mut self, steps: &[Step]) -> Result<()> {

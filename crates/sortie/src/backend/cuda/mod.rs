@@ -10,6 +10,7 @@ macro_rules! call {
     };
 }
 
+mod backlog;
 mod dwarf;
 mod event;
 mod graph;
@@ -208,6 +209,7 @@ impl Backend for Cuda {
     }
 
     unsafe fn free(&self, base: usize, _: usize) {
+        backlog::Backlog::release_all();
         if self.context.quiesce().is_ok() {
             // SAFETY: it came from `allocate`, and no work is running.
             unsafe { sys::cuMemFree_v2(base as _) };

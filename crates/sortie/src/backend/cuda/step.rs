@@ -38,12 +38,20 @@ pub(super) struct Launch {
     grid: [u32; 3],
     group: [u32; 3],
     shared_bytes: u32,
-    /// The parameters one after the other, and where each starts.
-    bytes: SmallVec<[u8; 256]>,
+    /// The parameters one after the other, and the word where each starts.
+    words: SmallVec<[u64; 32]>,
     starts: SmallVec<[u16; 24]>,
 }
 
+/// What a driver may refuse about a launch: its function, its group, and its shared bytes.
+pub(super) type Needs = (usize, [u32; 3], u32);
+
 impl Launch {
+    #[inline]
+    pub fn needs(&self) -> Needs {
+        (self.function.raw() as usize, self.group, self.shared_bytes)
+    }
+
     #[inline]
     fn new(function: &Function, grid: [u32; 3], group: [u32; 3], shared_bytes: u32) -> Self {
         Self {
@@ -52,21 +60,33 @@ impl Launch {
             grid,
             group,
             shared_bytes,
-            bytes: SmallVec::new(),
+            words: SmallVec::new(),
             starts: SmallVec::new(),
         }
     }
 
     #[inline]
     fn push(&mut self, parameter: &[u8]) {
-        self.starts.push(self.bytes.len() as u16);
-        self.bytes.extend_from_slice(parameter);
+        self.starts.push(self.words.len() as u16);
+        let (words, rest) = parameter.as_chunks();
+        (self.words).extend(words.iter().copied().map(u64::from_ne_bytes));
+        if !rest.is_empty() {
+            let mut last = [0; 8];
+            last[..rest.len()].copy_from_slice(rest);
+            self.words.push(u64::from_ne_bytes(last));
+        }
+    }
+
+    #[inline]
+    fn push_address(&mut self, address: usize) {
+        self.starts.push(self.words.len() as u16);
+        self.words.push(address as u64);
     }
 
     /// Calls `then` with the launch as the driver takes it.
     #[inline]
     pub fn describe<R>(&self, then: impl FnOnce(&CUDA_KERNEL_NODE_PARAMS) -> R) -> R {
-        let at = |&start: &u16| self.bytes.as_ptr().wrapping_add(start.into()) as *mut c_void;
+        let at = |&start: &u16| self.words.as_ptr().wrapping_add(start.into()) as *mut c_void;
         let mut pointers: SmallVec<[_; 24]> = self.starts.iter().map(at).collect();
         then(&CUDA_KERNEL_NODE_PARAMS {
             func: self.function.raw(),
@@ -86,6 +106,21 @@ impl Launch {
 }
 
 impl Step {
+    /// All that a node of a graph cannot change.
+    #[inline]
+    pub fn kind(&self) -> [u64; 3] {
+        match *self {
+            Self::Launch(ref launch) => [launch.function.raw() as u64, 0, 0],
+            Self::Copy { to, from, bytes } => [to, from, bytes as u64],
+            Self::Zero { to, bytes } => [to, 0, bytes as u64],
+        }
+    }
+
+    #[inline]
+    pub fn resembles(&self, other: &Self) -> bool {
+        self.kind() == other.kind()
+    }
+
     /// Queues it. Its memory must be valid, and the stream's context bound.
     #[inline]
     pub unsafe fn issue(&self, stream: CUstream) -> Result<()> {
@@ -147,6 +182,12 @@ pub(super) trait Sink {
 
     /// Takes a step, whose memory must be valid.
     unsafe fn take(&mut self, step: Step) -> Result<()>;
+
+    /// The same for a launch that the driver may well refuse.
+    unsafe fn take_foreign(&mut self, launch: Launch) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.take(Step::Launch(launch)) }
+    }
 }
 
 impl<S: Sink> Work for S {
@@ -170,7 +211,7 @@ impl<S: Sink> Work for S {
         let mut launch = Launch::new(early.unwrap_or(&kernel.function), grid, group, shared);
         launch.starts_early = early.is_some();
         for place in dispatch.places {
-            launch.push(&(place.address() as u64).to_ne_bytes());
+            launch.push_address(place.address());
         }
         if !program.arguments_in_buffer {
             launch.push(dispatch.block);
@@ -186,12 +227,12 @@ impl<S: Sink> Work for S {
         for value in call.values {
             match value {
                 Value::Bytes(bytes) => launch.push(bytes),
-                Value::Memory { place, .. } => launch.push(&(place.address() as u64).to_ne_bytes()),
-                Value::Null | Value::Local(_) | Value::Unset => launch.push(&[0; 8]),
+                Value::Memory { place, .. } => launch.push_address(place.address()),
+                Value::Null | Value::Local(_) | Value::Unset => launch.push_address(0),
             }
         }
         // SAFETY: the caller vouches for the values and the kernel.
-        unsafe { self.take(Step::Launch(launch)) }
+        unsafe { self.take_foreign(launch) }
     }
 }
 

@@ -1,35 +1,26 @@
 //! Work on a CUDA stream.
 
+use std::collections::VecDeque;
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{CUevent_flags, CUstream, CUstream_flags};
+use cudarc::driver::sys::{CUevent_flags, CUstream_flags};
 use smallvec::SmallVec;
 
 use super::Context;
+use super::backlog::Backlog;
 use super::event::Event;
 use super::graph::CudaRecorder;
-use super::step::{Sink, Step};
+use super::step::{Launch, Needs, Sink, Step};
 use crate::backend::staging::{Link, SLOT, Staging};
 use crate::backend::{Download, Mark, Place, Recorder, Stream};
 use crate::{Result, raw};
 
 /// The driver takes an upload of up to this size into its command stream, without a wait.
 const INLINE_BYTES: usize = 64 << 10;
+const ACCEPTED: usize = 16;
 
-/// A stream, which is never destroyed.
-#[derive(Clone, Copy)]
-pub(super) struct Handle {
-    pub context: Context,
-    stream: usize,
-}
-
-impl Handle {
-    /// The stream, with its context bound.
-    #[inline]
-    pub fn enter(self) -> Result<CUstream> {
-        self.context.bind().map(|()| self.stream as _)
-    }
-}
+/// A stream.
+pub(super) type Handle = &'static Backlog;
 
 pub(super) struct Slot {
     address: usize,
@@ -56,14 +47,14 @@ impl Link for Handle {
         let (stream, to) = (self.enter()?, to.address() as _);
         // SAFETY: the caller vouches for the ranges.
         unsafe { call!(cuMemcpyHtoDAsync_v2(to, slot.address as _, bytes, stream))? };
-        slot.event.record(*self)
+        slot.event.record(self)
     }
 
     unsafe fn fetch(&self, slot: &mut Slot, from: Place, bytes: usize) -> Result<()> {
         let to = Self::address(slot);
         // SAFETY: the caller vouches for the ranges.
         unsafe { self.read(Download::new(from, to, bytes))? };
-        slot.event.record(*self)
+        slot.event.record(self)
     }
 
     fn wait(&self, slot: &mut Slot) -> Result<()> {
@@ -90,6 +81,9 @@ impl Link for Handle {
 pub(super) struct CudaStream {
     handle: Handle,
     staging: Staging<Handle>,
+    /// The last few kinds of foreign launch that the driver took. Any other is not held back, so
+    /// that its caller hears of a refusal.
+    accepted: VecDeque<Needs>,
 }
 
 impl CudaStream {
@@ -98,10 +92,10 @@ impl CudaStream {
         let (mut stream, flags) = (null_mut(), CUstream_flags::CU_STREAM_NON_BLOCKING as u32);
         // SAFETY: a context is bound.
         unsafe { call!(cuStreamCreate(&mut stream, flags))? };
-        let stream = stream as usize;
         Ok(Self {
-            handle: Handle { context, stream },
+            handle: Backlog::new(context, stream),
             staging: Staging::new(),
+            accepted: VecDeque::new(),
         })
     }
 }
@@ -124,7 +118,8 @@ impl Stream for CudaStream {
 
     unsafe fn finish(&mut self, downloads: &[Download]) -> Result<()> {
         // SAFETY: the caller's promise is the same.
-        unsafe { self.staging.finish(&self.handle, downloads) }
+        let finished = unsafe { self.staging.finish(&self.handle, downloads) };
+        self.handle.report().and(finished)
     }
 
     fn max_groups(&self, _: u32) -> u64 {
@@ -150,7 +145,22 @@ impl Stream for CudaStream {
 impl Sink for CudaStream {
     #[inline]
     unsafe fn take(&mut self, step: Step) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.handle.push(step) }
+    }
+
+    #[inline]
+    unsafe fn take_foreign(&mut self, launch: Launch) -> Result<()> {
+        let (needs, step) = (launch.needs(), Step::Launch(launch));
         // SAFETY: the context is bound, and the caller vouches for the memory.
-        unsafe { step.issue(self.handle.enter()?) }
+        unsafe {
+            if self.accepted.contains(&needs) {
+                return self.take(step);
+            }
+            step.issue(self.handle.enter()?)?;
+        }
+        self.accepted.truncate(ACCEPTED - 1);
+        self.accepted.push_front(needs);
+        Ok(())
     }
 }
