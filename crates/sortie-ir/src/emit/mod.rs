@@ -5,16 +5,8 @@
 
 mod collective;
 mod expression;
-<<<<<<< Updated upstream
 mod inlining;
-=======
-<<<<<<< HEAD
->>>>>>> Stashed changes
 pub(crate) mod scopes;
-=======
-mod inlining;
-mod scopes;
->>>>>>> 85e34f4 (Keep large functions as calls where a driver would take minutes to inline them)
 mod statement;
 mod storage;
 
