@@ -213,8 +213,8 @@ pub(crate) trait Backend: Send + Sync {
     fn check_adopted(&self, _base: usize, _bytes: usize) -> Result<()> {
         lacks("raw handles")
     }
-    /// Forgets adopted memory, on which all work has ended.
-    fn disown(&self, _base: usize) {}
+    /// Forgets adopted memory, which must still be valid.
+    unsafe fn disown(&self, _base: usize) {}
 }
 
 /// The alignment of every allocation.

@@ -92,7 +92,8 @@ impl Drop for Allocation {
         if self.owner.is_some() {
             // If the wait fails the driver has given up, and runs nothing more.
             let _ = users.wait();
-            return queue.backend.disown(self.block.base);
+            // SAFETY: its owner is dropped after this.
+            return unsafe { queue.backend.disown(self.block.base) };
         }
         (queue.card.pool).give(queue.backend, self.block, std::mem::take(users));
         self.device.refund(self.charged);

@@ -3,6 +3,7 @@
 //! A submit costs as much as dozens of launches. So commands wait here until the host needs their
 //! results, there are many of them, or a thread that watches the batch finds it left behind.
 
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use smallvec::SmallVec;
 use wgpu::{BindGroup, CommandEncoder, ComputePass};
 
 use super::pipeline::Pipeline;
-use super::{NEEDED, Wgpu, base, buffer};
+use super::{NEEDED, Wgpu};
 use crate::Result;
 
 /// The size of the parcel, and the most that one piece of work may put in it.
@@ -30,8 +31,14 @@ const PATIENCE: u32 = 200;
 /// The number of a submit, which grows with each.
 pub(super) type Submission = u64;
 
-/// A pipeline's number, and the bases of its buffers.
+/// A pipeline's number, and the [`identity`] of each of its buffers.
 type Bound = SmallVec<[usize; 12]>;
+
+/// What no other buffer has while a bind group holds this one.
+fn identity(buffer: &wgpu::Buffer) -> usize {
+    // SAFETY: only its address is used.
+    unsafe { buffer.as_core() }.map_or(0, |core| Arc::as_ptr(&core) as usize)
+}
 
 #[derive(Default)]
 pub(super) struct Batch {
@@ -43,7 +50,7 @@ pub(super) struct Batch {
     commands: u32,
     /// What the parcel will hold when these commands run.
     contents: Vec<u8>,
-    scratch: Option<Box<wgpu::Buffer>>,
+    scratch: Option<wgpu::Buffer>,
     bind_groups: FxHashMap<Bound, BindGroup>,
     last: Submission,
     /// The watcher, while it sleeps.
@@ -84,12 +91,11 @@ impl Batch {
         start
     }
 
-    /// Records a dispatch. `bases` must be those of live buffers.
-    pub unsafe fn dispatch(
+    pub fn dispatch<'a>(
         &mut self,
         gpu: &Wgpu,
         pipeline: &Pipeline,
-        bases: impl Iterator<Item = usize>,
+        buffers: impl Iterator<Item = &'a wgpu::Buffer> + Clone,
         block: &[u8],
         groups: [u32; 2],
     ) -> Result<()> {
@@ -107,11 +113,16 @@ impl Batch {
             self.pass = Some(pass.forget_lifetime());
             self.bound.clear();
         }
-        let bound = Bound::from_iter([pipeline.number].into_iter().chain(bases));
+        let identities = buffers.clone().map(identity);
+        let bound = Bound::from_iter([pipeline.number].into_iter().chain(identities));
         let rebinds = bound != self.bound;
         if rebinds && !self.bind_groups.contains_key(&bound) {
-            // SAFETY: the caller vouches for the bases.
-            unsafe { self.add_bind_group(gpu, pipeline, &bound)? };
+            if self.bind_groups.len() >= MAX_BIND_GROUPS {
+                self.bind_groups.clear();
+            }
+            let whole = buffers.map(wgpu::Buffer::as_entire_buffer_binding);
+            let group = gpu.bind_group(&pipeline.layout, whole)?;
+            self.bind_groups.insert(bound.clone(), group);
         }
         let pass = self.pass.as_mut().expect("it has been begun");
         if self.bound.first() != Some(&pipeline.number) {
@@ -129,39 +140,27 @@ impl Batch {
         Ok(())
     }
 
-    #[cold]
-    unsafe fn add_bind_group(&mut self, gpu: &Wgpu, of: &Pipeline, bound: &Bound) -> Result<()> {
-        // SAFETY: the caller vouches for the bases.
-        let whole = |&base| unsafe { buffer(base) }.as_entire_buffer_binding();
-        let group = gpu.bind_group(&of.layout, bound[1..].iter().map(whole))?;
-        if self.bind_groups.len() >= MAX_BIND_GROUPS {
-            self.bind_groups.clear();
-        }
-        self.bind_groups.insert(bound.clone(), group);
-        Ok(())
+    /// Drops the bind groups that would keep a buffer alive.
+    pub fn forget(&mut self, buffer: &wgpu::Buffer) {
+        let gone = identity(buffer);
+        self.bind_groups.retain(|key, _| !key[1..].contains(&gone));
     }
 
-    /// Drops the bind groups that would keep a buffer alive, or stand for the next at its base.
-    pub fn forget(&mut self, base: usize) {
-        self.bind_groups.retain(|key, _| !key[1..].contains(&base));
-        self.bound.clear();
-    }
-
-    /// The base of a buffer of at least this size, for commands that follow each other.
-    pub fn scratch(&mut self, gpu: &Wgpu, bytes: usize) -> Result<usize> {
+    /// A buffer of at least this size, for commands that follow each other.
+    pub fn scratch(&mut self, gpu: &Wgpu, bytes: usize) -> Result<wgpu::Buffer> {
         if let Some(small) = self.scratch.take_if(|it| it.size() < bytes as u64) {
-            self.forget(base(&small));
+            self.forget(&small);
         }
-        Ok(base(match &mut self.scratch {
-            Some(scratch) => scratch,
-            none => none.insert(Box::new(gpu.own_buffer(bytes, NEEDED)?)),
-        }))
+        match &mut self.scratch {
+            Some(scratch) => Ok(scratch.clone()),
+            none => Ok(none.insert(gpu.own_buffer(bytes, NEEDED)?).clone()),
+        }
     }
 
     /// Lets a large scratch buffer go when the commands that use it have run.
     pub fn trim_scratch(&mut self) {
         if let Some(large) = self.scratch.take_if(|it| it.size() > MAX_SCRATCH) {
-            self.forget(base(&large));
+            self.forget(&large);
         }
     }
 

@@ -1,7 +1,9 @@
 //! Copies and clears on the device. wgpu takes only whole words and two different buffers, so a
-//! shader does the rest.
+//! shader does the rest. It does small ones too, for a GPU takes longer to turn from dispatches to
+//! copies and back than to run it.
 
 use sortie_ir::wgsl::Block;
+use wgpu::BufferUsages;
 
 use super::batch::Batch;
 use super::pipeline::{Pipeline, Shader};
@@ -12,6 +14,10 @@ use crate::backend::Place;
 /// The shader's lanes in a group, and its groups in a row.
 const LANES: usize = 256;
 const ROW: usize = 1 << 12;
+/// The size of its argument.
+const SPAN_BYTES: usize = 32;
+/// The most bytes that it moves when wgpu could.
+const SMALL: usize = 1 << 20;
 
 impl Wgpu {
     /// wgpu lets a dispatch have a buffer twice only if both bindings are writable.
@@ -21,12 +27,18 @@ impl Wgpu {
             return Ok(pipeline);
         }
         let access = if within { "read_write>" } else { "read>" };
+        let mut source = include_str!("bytes.wgsl").replace("read>", access);
+        let mut block = Block::Uniform;
+        if self.takes_immediate(SPAN_BYTES) {
+            source = source.replace("@group(1) @binding(0) var<uniform>", "var<immediate>");
+            block = Block::Immediate;
+        }
         let pipeline = self.pipeline(&Shader {
             name: "bytes",
-            source: &include_str!("bytes.wgsl").replace("read>", access),
+            source: &source,
             writable: &[true, within],
-            block: Block::Uniform,
-            block_bytes: 32,
+            block,
+            block_bytes: SPAN_BYTES,
         })?;
         Ok(kept.get_or_init(|| pipeline))
     }
@@ -44,7 +56,8 @@ impl Batch {
         let source = from.unwrap_or(Place::start(base(&gpu.parcel)));
         // SAFETY: the caller vouches for the places.
         let (target, origin) = unsafe { (buffer(to.base), buffer(source.base)) };
-        if (to.offset | source.offset | bytes).is_multiple_of(4) {
+        let bindable = (target.usage() & origin.usage()).contains(BufferUsages::STORAGE);
+        if (to.offset | source.offset | bytes).is_multiple_of(4) && (bytes > SMALL || !bindable) {
             let (start, size) = (to.offset as u64, Some(bytes as u64));
             if from.is_none() {
                 self.encoder(gpu).clear_buffer(target, start, size);
@@ -67,8 +80,12 @@ impl Batch {
         let groups = words.div_ceil(LANES);
         let groups = [groups.min(ROW), groups.div_ceil(ROW)].map(|count| count as u32);
         let mover = gpu.byte_mover(origin == target)?;
-        let bases = [to.base, source.base].into_iter();
-        // SAFETY: the caller vouches for the places.
-        unsafe { self.dispatch(gpu, mover, bases, span.as_flattened(), groups) }
+        self.dispatch(
+            gpu,
+            mover,
+            [target, origin].into_iter(),
+            span.as_flattened(),
+            groups,
+        )
     }
 }

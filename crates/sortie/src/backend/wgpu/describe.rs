@@ -11,6 +11,7 @@ use crate::{Info, Kind, Result};
 
 /// The features that Sortie uses where a device has them.
 const USEFUL: Features = Features::IMMEDIATES
+    .union(Features::MAPPABLE_PRIMARY_BUFFERS)
     .union(Features::PIPELINE_CACHE)
     .union(Features::SHADER_F64)
     .union(Features::SHADER_INT64)
@@ -48,8 +49,11 @@ fn offer((index, adapter): (usize, wgpu::Adapter)) -> Found {
         true => (Features::PIPELINE_CACHE, Limits::default()),
         false => (USEFUL, adapter.limits()),
     };
-    let features = features & adapter.features();
     let (name, about) = (format!("wgpu:{index}"), adapter.get_info());
+    let mut features = features & adapter.features();
+    if about.backend != wgpu::Backend::Vulkan {
+        features.remove(Features::MAPPABLE_PRIMARY_BUFFERS);
+    }
     let sizes = vulkan::sizes_of_adapter(&adapter);
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("sortie"),

@@ -28,7 +28,7 @@ type Places = SmallVec<[Place; 12]>;
 pub(super) struct Kernel {
     /// For each buffer of a launch.
     usage: Vec<Usage>,
-    tables: Option<Box<wgpu::Buffer>>,
+    tables: Option<wgpu::Buffer>,
     block: Block,
     /// The storage bindings that the block leaves.
     room: usize,
@@ -65,8 +65,8 @@ impl Wgpu {
         })
     }
 
-    fn constant_buffer(&self, contents: &[u8]) -> Result<Box<wgpu::Buffer>> {
-        let buffer = Box::new(self.own_buffer(contents.len(), NEEDED)?);
+    fn constant_buffer(&self, contents: &[u8]) -> Result<wgpu::Buffer> {
+        let buffer = self.own_buffer(contents.len(), NEEDED)?;
         let to = Place::start(base(&buffer));
         // SAFETY: the buffer has that size.
         unsafe { Transfers::default().write(self, to, contents.as_ptr(), contents.len())? };
@@ -77,10 +77,7 @@ impl Wgpu {
 impl Kernel {
     pub fn new(gpu: &Wgpu, program: &Program) -> Result<Self> {
         let (limits, bytes) = (&gpu.limits, program.block_bytes());
-        let block = if bytes <= limits.max_immediate_size as usize
-            && gpu.device.features().contains(wgpu::Features::IMMEDIATES)
-            && !program.indexes_block()
-        {
+        let block = if gpu.takes_immediate(bytes) && !program.indexes_block() {
             Block::Immediate
         } else if bytes <= MAX_PACKED.min(limits.max_uniform_buffer_binding_size as usize) {
             Block::Uniform
@@ -109,7 +106,10 @@ impl Kernel {
     }
 
     /// The places that the kernel uses, each with its index and whether it is written.
-    fn used<'a>(&'a self, places: &'a [Place]) -> impl Iterator<Item = (usize, usize, bool)> {
+    fn used<'a>(
+        &'a self,
+        places: &'a [Place],
+    ) -> impl Iterator<Item = (usize, usize, bool)> + Clone {
         let all = places.iter().zip(&self.usage).enumerate();
         all.filter(|(_, (_, usage))| **usage != Usage::None)
             .map(|(index, (place, usage))| (index, place.base, *usage == Usage::Write))
@@ -118,7 +118,7 @@ impl Kernel {
     /// See [`crate::backend::Work::launch`].
     pub unsafe fn launch(&self, gpu: &Wgpu, dispatch: &Dispatch) -> Result<()> {
         let mut places = Places::from_slice(dispatch.places);
-        places.extend(self.tables.as_deref().map(base).map(Place::start));
+        places.extend(self.tables.as_ref().map(base).map(Place::start));
         // SAFETY: the caller vouches for the places.
         let same = |a, b| unsafe { buffer(a) == buffer(b) };
         let aliased = self.used(&places).any(|(index, base, written)| {
@@ -129,10 +129,10 @@ impl Kernel {
             return unsafe { self.launch_sharing(gpu, dispatch, places) };
         };
         let block = block_with_offsets(dispatch, &places);
-        let bases = self.used(&places).map(|(_, base, _)| base);
-        let groups = [dispatch.groups as u32, 1];
         // SAFETY: the caller vouches for the places.
-        unsafe { (gpu.begin(block.len())?).dispatch(gpu, pipeline, bases, &block, groups) }
+        let buffers = self.used(&places).map(|used| unsafe { buffer(used.1) });
+        let groups = [dispatch.groups as u32, 1];
+        (gpu.begin(block.len())?).dispatch(gpu, pipeline, buffers, &block, groups)
     }
 
     #[cold]
@@ -177,6 +177,7 @@ impl Kernel {
         let mut batch = gpu.begin(block.len())?;
         let pack = (pack_bytes > 0).then(|| batch.scratch(gpu, pack_bytes));
         let pack = pack.transpose()?;
+        let pack = pack.as_ref().map(base);
         let bases = alone.iter().map(|member| member.base).chain(pack);
         let homes = packed.iter().filter_map(|member| {
             let away = Place::start(pack?).add(member.packed?);
@@ -188,7 +189,8 @@ impl Kernel {
             for (home, away, member) in homes.clone() {
                 batch.copy(gpu, away, Some(home), member.bytes)?;
             }
-            batch.dispatch(gpu, &pipeline, bases, &block, [what.groups as u32, 1])?;
+            let buffers = bases.map(|base| buffer(base));
+            batch.dispatch(gpu, &pipeline, buffers, &block, [what.groups as u32, 1])?;
             for (home, away, member) in homes.filter(|(.., member)| member.written) {
                 batch.copy(gpu, home, Some(away), member.bytes)?;
             }

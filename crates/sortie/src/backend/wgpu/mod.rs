@@ -93,6 +93,7 @@ struct Wgpu {
     queue: wgpu::Queue,
     /// The same device, whose waits give an error when it is lost, rather than panic.
     core: Arc<wgpu::wgc::device::Device>,
+    features: wgpu::Features,
     limits: wgpu::Limits,
     info: Info,
     batch: Mutex<Batch>,
@@ -111,6 +112,7 @@ impl Wgpu {
         Ok(Self {
             queue,
             core: (device.as_core()).ok_or_else(|| failed("wgpu")("the device is not native"))?,
+            features: device.features(),
             limits: device.limits(),
             info,
             batch: Mutex::default(),
@@ -194,9 +196,9 @@ impl Backend for Wgpu {
     }
 
     unsafe fn free(&self, base: usize, _: usize) {
-        self.disown(base);
         // SAFETY: it came from `allocate`, and wgpu keeps the buffer for the work that is queued.
-        drop(unsafe { Box::from_raw(base as *mut wgpu::Buffer) });
+        let buffer = unsafe { Box::from_raw(base as *mut wgpu::Buffer) };
+        self.batch.lock().forget(&buffer);
     }
 
     fn load(&self, program: &Arc<Program>) -> Result<Entry> {
@@ -224,7 +226,8 @@ impl Backend for Wgpu {
         Err(Error::InvalidArgument(format!("the buffer {problem}")))
     }
 
-    fn disown(&self, base: usize) {
-        self.batch.lock().forget(base);
+    unsafe fn disown(&self, base: usize) {
+        // SAFETY: the caller vouches for it.
+        self.batch.lock().forget(unsafe { buffer(base) });
     }
 }

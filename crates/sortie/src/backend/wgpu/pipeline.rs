@@ -31,6 +31,11 @@ pub(super) struct Pipeline {
 }
 
 impl Wgpu {
+    pub(super) fn takes_immediate(&self, bytes: usize) -> bool {
+        self.features.contains(wgpu::Features::IMMEDIATES)
+            && bytes <= self.limits.max_immediate_size as usize
+    }
+
     fn layout(&self, types: &[BufferBindingType], has_dynamic_offset: bool) -> BindGroupLayout {
         let entry = |(&ty, binding)| wgpu::BindGroupLayoutEntry {
             binding,
@@ -82,12 +87,18 @@ impl Wgpu {
         })?;
         let layouts = Vec::from_iter([&layout].into_iter().chain(&window).map(Some));
         let key = [&self.info.model, &self.info.driver, shader.source].map(str::as_bytes);
-        let keeps = (self.device.features()).contains(wgpu::Features::PIPELINE_CACHE);
+        let keeps = self.features.contains(wgpu::Features::PIPELINE_CACHE);
         let build = |binary: Option<&[u8]>| {
-            let built = catching(&self.device, || self.build(shader, &layouts, keeps, binary));
+            let mut log = String::new();
+            let build = || self.build(shader, &layouts, (keeps, binary), &mut log);
+            let built = catching(&self.device, build);
             self.check().and(built.map_err(|error| Error::Build {
                 name: shader.name.into(),
-                log: error.to_string(),
+                log: if log.is_empty() {
+                    error.to_string()
+                } else {
+                    log
+                },
             }))
         };
         let load = |binary: &[u8]| Ok(build(Some(binary))?.0);
@@ -113,8 +124,8 @@ impl Wgpu {
         &self,
         shader: &Shader,
         bind_group_layouts: &[Option<&BindGroupLayout>],
-        keeps: bool,
-        data: Option<&[u8]>,
+        (keeps, data): (bool, Option<&[u8]>),
+        log: &mut String,
     ) -> (ComputePipeline, Option<wgpu::PipelineCache>) {
         let (device, label) = (&self.device, Some(shader.name));
         let immediate = (shader.block == Block::Immediate).then_some(shader.block_bytes as u32);
@@ -128,6 +139,8 @@ impl Wgpu {
         let checks = wgpu::ShaderRuntimeChecks::unchecked();
         // SAFETY: Sortie's shaders check their own indices and divisors.
         let module = unsafe { device.create_shader_module_trusted(module, checks) };
+        let messages = pollster::block_on(module.get_compilation_info()).messages;
+        log.extend(messages.into_iter().map(|it| it.message));
         let cache = wgpu::PipelineCacheDescriptor {
             label,
             data,

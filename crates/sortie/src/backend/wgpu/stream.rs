@@ -64,7 +64,7 @@ impl Stream for WgpuStream {
     }
 
     fn mark(&mut self) -> Result<Box<dyn Mark>> {
-        if self.gpu.device.features().contains(clock::FEATURES) {
+        if self.gpu.features.contains(clock::FEATURES) {
             return clock::mark(self.gpu, &mut self.page);
         }
         self.gpu.drain()?;

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::ptr::copy_nonoverlapping;
 use std::sync::{Arc, OnceLock};
 
-use wgpu::{BufferUsages, MapMode};
+use wgpu::{BufferUsages, Features, MapMode};
 
 use super::batch::Submission;
 use super::{Wgpu, base, buffer, failed};
@@ -16,7 +16,7 @@ use crate::backend::{Download, Place, uncached};
 
 /// The sizes of slots. Most downloads are a few bytes, and should not cost a large one.
 const SMALL: usize = 64 << 10;
-const LARGE: usize = 8 << 20;
+const LARGE: usize = 16 << 20;
 /// The large slots that one copy has on their way.
 const DEPTH: usize = 3;
 /// The fewest bytes that are worth a thread.
@@ -67,12 +67,9 @@ pub(super) struct Transfers {
 /// A part of a download, and where it starts in its slot.
 type Landing = (Download, usize);
 
-unsafe fn copy_with_threads(
-    copy: unsafe fn(*const u8, *mut u8, usize),
-    from: *const u8,
-    to: *mut u8,
-    bytes: usize,
-) {
+type Copier = unsafe fn(*const u8, *mut u8, usize);
+
+unsafe fn copy_with_threads(copy: Copier, from: *const u8, to: *mut u8, bytes: usize) {
     let (from, to) = (from as usize, to as usize);
     spread(bytes, SHARE / 2, SHARE, &|piece| {
         let start = piece.start;
@@ -165,6 +162,11 @@ impl Transfers {
                 *used += padded(&part);
             }
         }
+        // A small result is better left in the cache, where its reader will want it.
+        let copy: Copier = match loads.len() <= DEPTH {
+            true => copy_nonoverlapping,
+            false => uncached::copy,
+        };
         let mut arriving = VecDeque::new();
         for (index, (_, parts)) in loads.iter().enumerate() {
             // SAFETY: the caller vouches for the downloads.
@@ -175,7 +177,8 @@ impl Transfers {
                     }
                     arriving.push_back(self.fetch(gpu, *bytes, parts)?);
                 }
-                self.land(gpu, arriving.pop_front().expect("it was fetched"), parts)?;
+                let slot = arriving.pop_front().expect("it was fetched");
+                self.land(gpu, slot, parts, copy)?;
             }
         }
         Ok(())
@@ -190,26 +193,36 @@ impl Transfers {
 
     unsafe fn fetch(&mut self, gpu: &Wgpu, bytes: usize, parts: &[Landing]) -> Result<Slot> {
         let (idle, size) = self.idle(bytes);
-        let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+        let mut usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+        if size == SMALL && gpu.features.contains(Features::MAPPABLE_PRIMARY_BUFFERS) {
+            // A shader then writes to it.
+            usage |= BufferUsages::STORAGE;
+        }
         let slot = idle.pop().map_or_else(|| gpu.own_buffer(size, usage), Ok)?;
-        let mut batch = gpu.batch.lock();
+        let mut batch = gpu.begin(0)?;
         for (part, at) in parts {
-            // SAFETY: the caller vouches for the place.
-            let source = unsafe { buffer(part.from.base) };
-            let [from, at, bytes] = [part.from.offset / 4 * 4, *at, padded(part)].map(|n| n as u64);
-            (batch.encoder(gpu)).copy_buffer_to_buffer(source, from, &slot, at, bytes);
+            let from = Place::start(part.from.base).add(part.from.offset / 4 * 4);
+            let to = Place::start(base(&slot)).add(*at);
+            // SAFETY: the caller vouches for the place, and the part fits the slot.
+            unsafe { batch.copy(gpu, to, Some(from), padded(part))? };
         }
         let submission = batch.submit(gpu)?;
         Ok(Slot::map(slot, MapMode::Read, submission))
     }
 
-    unsafe fn land(&mut self, gpu: &Wgpu, slot: Slot, parts: &[Landing]) -> Result<()> {
+    unsafe fn land(
+        &mut self,
+        gpu: &Wgpu,
+        slot: Slot,
+        parts: &[Landing],
+        copy: Copier,
+    ) -> Result<()> {
         let slot = slot.wait(gpu)?;
         let view = (slot.get_mapped_range(..)).map_err(failed("get_mapped_range"))?;
         for (part, at) in parts {
             let from = view[at + part.from.offset % 4..].as_ptr();
             // SAFETY: the part has arrived, and the caller vouches for `to`.
-            unsafe { copy_with_threads(copy_nonoverlapping, from, part.to, part.bytes) };
+            unsafe { copy_with_threads(copy, from, part.to, part.bytes) };
         }
         drop(view);
         gpu.attempt("unmap", || slot.unmap())?;
