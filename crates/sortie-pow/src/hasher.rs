@@ -197,7 +197,7 @@ impl Hasher {
     /// How many of the first groups to check at once. In a list of `cn/r` blocks each claim has a
     /// function of its own, and one at a time would leave all cores but one idle.
     fn side_by_side(&self, groups: &[Claims]) -> Result<usize> {
-        let device = self.device(1)?;
+        let device = self.device(groups[0].0.algorithm, 1)?;
         let cores = device.info().compute_units as usize;
         if !device.runs_native() || self.settings.batch.is_some() {
             return Ok(1);
