@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// Whether it succeeded, its output and its errors.
-fn sql(database: &Path, arguments: &[&str], input: &str) -> (bool, String, String) {
+fn sql(database: &Path, arguments: &[&str], input: impl AsRef<[u8]>) -> (bool, String, String) {
     let mut command = Command::new(env!("CARGO_BIN_EXE_sortie"));
     command
         .arg("sql")
@@ -22,7 +22,7 @@ fn sql(database: &Path, arguments: &[&str], input: &str) -> (bool, String, Strin
         .stdin
         .take()
         .unwrap()
-        .write_all(input.as_bytes())
+        .write_all(input.as_ref())
         .unwrap();
     let output = child.wait_with_output().unwrap();
     let [out, errors] =
@@ -56,6 +56,20 @@ fn formats() {
         "[{\"n\":1,\"s\":\"a;\\\"b\\\"\"},\n{\"n\":2.5,\"s\":\"\"},\n{\"n\":null,\"s\":null}]\n"
     );
     assert!(print("table").starts_with("n    s\n-    -\n1    a;\"b\"\n2.5"));
+}
+
+#[test]
+fn scripts_from_other_systems() {
+    let script = "\u{feff}# a title\r\n/* a remark */\r\n.tables\r\nSELECT length('é\r\nb') AS n; -- done\r\n\r\nnonsense";
+    let wide = Vec::from_iter(script.encode_utf16().flat_map(u16::to_le_bytes));
+    for bytes in [script.as_bytes(), &wide] {
+        let (_, out, errors) = sql(Path::new(":memory:"), &["--format", "csv"], bytes);
+        assert_eq!(out, "n\n3\n");
+        assert!(
+            errors.starts_with("error: line 7: near \"nonsense\""),
+            "{errors}"
+        );
+    }
 }
 
 #[test]

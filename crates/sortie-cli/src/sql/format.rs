@@ -54,17 +54,19 @@ impl Format {
     }
 }
 
+/// Control characters would break the columns, or command the terminal.
+fn shown(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c.is_control() {
+            true => shown.extend(c.escape_default()),
+            false => shown.push(c),
+        }
+    }
+    shown
+}
+
 fn table(mut rows: Rows, mut texts: Texts, out: &mut dyn Write) -> Result<()> {
-    // Control characters would break the columns, or command the terminal.
-    let shown = |text: &str| {
-        String::from_iter(text.chars().map(|c| {
-            if c.is_control() {
-                c.escape_default().to_string()
-            } else {
-                c.into()
-            }
-        }))
-    };
     let names = Vec::from_iter(rows.column_names().iter().map(|name| shown(name)));
     let (mut out, mut count) = (TabWriter::new(out), 0);
     let written = (|| {
@@ -75,10 +77,7 @@ fn table(mut rows: Rows, mut texts: Texts, out: &mut dyn Write) -> Result<()> {
                 writeln!(out, "{}\n{}", names.join("\t"), rules.join("\t"))?;
             }
             let cells = row.values().map(|value| match value {
-                ValueRef::Blob(bytes) => Ok(format!(
-                    "x'{}'",
-                    String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")))
-                )),
+                ValueRef::Blob(bytes) => Ok(format!("x'{}'", hex::encode(bytes))),
                 _ => Ok(shown(&String::from_utf8_lossy(&texts.of(value)?))),
             });
             writeln!(out, "{}", cells.collect::<Result<Vec<_>>>()?.join("\t"))?;

@@ -133,10 +133,14 @@ fn sqllogictest() {
         .unzip();
     let [single, others] =
         [single, others].map(|tallies| tallies.into_iter().fold(Tally::default(), Tally::merge));
-    let concluded =
-        std::panic::catch_unwind(|| others.conclude("queries with joins or subqueries", 0.9));
-    single.conclude("queries of one table", 0.95);
-    concluded.unwrap();
+    let share = single.report("queries of one table");
+    single
+        .merge(others)
+        .conclude("queries that read any table", 0.9);
+    assert!(
+        share >= 0.95,
+        "too few queries of one table ran on the device"
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Compares an answer with SQLite's.
 
 use std::cmp::Ordering;
+use std::io::Write;
 
 use sortie_sql::rusqlite::types::ValueRef;
 use sortie_sql::{Connection, Placement};
@@ -131,21 +132,29 @@ impl Tally {
         self
     }
 
+    /// Prints the share of the queries that ran on the device, and gives it.
+    pub fn report(&self, what: &str) -> f64 {
+        let counts =
+            |reason: &(&String, _)| !["it reads no table", "it is an error"].contains(&&**reason.0);
+        let reasons = self.reasons.iter().filter(counts);
+        let all = self.on_device
+            + reasons.clone().map(|reason| reason.1).sum::<usize>()
+            + self.failures.len();
+        let (ran, share) = (self.on_device, self.on_device as f64 / all as f64);
+        let mut text = format!(
+            "{what}: {ran} of {all} ran on the device ({:.2}%)\n",
+            100.0 * share
+        );
+        text.extend(reasons.map(|(why, count)| format!("  {count}: {why}\n")));
+        // The test harness would hide what `print!` writes.
+        std::io::stderr().write_all(text.as_bytes()).unwrap();
+        share
+    }
+
     /// Prints it, and fails unless all was right and a share of the queries ran on the device.
     #[track_caller]
     pub fn conclude(mut self, what: &str, least: f64) {
-        self.reasons
-            .retain(|why, _| why != "it reads no table" && why != "it is an error");
-        let all = self.on_device + self.reasons.values().sum::<usize>() + self.failures.len();
-        let share = self.on_device as f64 / all as f64;
-        println!(
-            "{what}: {} of {all} ran on the device ({:.2}%)",
-            self.on_device,
-            100.0 * share
-        );
-        self.reasons
-            .iter()
-            .for_each(|(why, count)| println!("  {count}: {why}"));
+        let share = self.report(what);
         self.failures.sort_by_key(String::len);
         let shortest = self.failures[..self.failures.len().min(12)].join("\n");
         assert!(
