@@ -30,7 +30,7 @@ pub(crate) struct Engine {
     pub catalog: Catalog,
     pub places: Places,
     auto: Auto,
-    oracle: Option<Oracle>,
+    oracle: Oracle,
     queries: Queries,
 }
 
@@ -50,7 +50,7 @@ impl Engine {
             catalog: Catalog::new(db),
             places: Places::new(),
             auto: Auto::default(),
-            oracle: None,
+            oracle: Oracle::default(),
             queries: Queries::default(),
         }
     }
@@ -152,10 +152,7 @@ impl Engine {
         if is_auto {
             auto::screen(catalog, request, query)?;
         }
-        let oracle = match &mut self.oracle {
-            Some(oracle) => oracle,
-            none => none.insert(Oracle::new()?),
-        };
+        let oracle = &mut self.oracle;
         let plan = query.plan(catalog, oracle, sql)?;
         for scan in &plan.scans {
             catalog.hold(&scan.table.schema)?;

@@ -10,18 +10,18 @@ use std::sync::Arc;
 use rusqlite::vtab::{IndexInfo, Module, VTab, VTabConfig, VTabConnection};
 use rusqlite::{Result, ffi};
 
+use crate::host::{Host, failure};
 use crate::table::Cursor;
-use crate::{Host, failure};
 
 pub struct Anchor(Arc<Host>);
 
 impl Anchor {
-    pub(crate) fn new(host: &Arc<Host>) -> Self {
+    pub fn new(host: &Arc<Host>) -> Self {
         host.anchors.update(|anchors| anchors + 1);
         Self(host.clone())
     }
 
-    pub(crate) fn host(&self) -> &Arc<Host> {
+    pub fn host(&self) -> &Arc<Host> {
         &self.0
     }
 }
@@ -35,7 +35,7 @@ impl Drop for Anchor {
 
 fn release(host: &Host) {
     if host.anchors.get() == 0 {
-        host.db.finalize_statements();
+        host.finalize_statements();
     }
 }
 
@@ -76,13 +76,13 @@ unsafe impl<'vtab> VTab<'vtab> for Table {
     }
 }
 
-pub(crate) fn register(db: &rusqlite::Connection, host: &Arc<Host>) -> Result<()> {
+pub fn register(db: &rusqlite::Connection, host: &Arc<Host>) -> Result<()> {
     const MODULE: Module<Table> = Module::eponymous_only_module();
     db.create_module(c"sortie_anchor", &MODULE, Some(host.clone()))
 }
 
 /// Makes sure that there is an anchor, or else finalises the statements now.
-pub(crate) fn hold(host: &Host) {
+pub fn hold(host: &Host) {
     if host.anchors.get() == 0 {
         // Naming the table connects it, unless the database has one of that name.
         drop(host.db.sqlite().prepare("SELECT 1 FROM sortie_anchor"));

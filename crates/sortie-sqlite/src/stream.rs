@@ -3,18 +3,17 @@
 //! SQL must not be able to name an address. So `sortie_arrow` leaves the batches with the calling
 //! thread, and the program takes them from there with a C function.
 
-use std::cell::Cell;
-use std::ffi::c_void;
+use std::cell::UnsafeCell;
 
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use rusqlite::functions::Context;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 
-use crate::{Host, failure};
+use crate::host::{Host, failure};
 
 thread_local! {
-    static WAITING: Cell<Vec<RecordBatch>> = const { Cell::new(Vec::new()) };
+    static WAITING: UnsafeCell<FFI_ArrowArrayStream> = FFI_ArrowArrayStream::empty().into();
 }
 
 /// `sortie_arrow(sql, offload, name, value, ..)`, where a name may be a position instead. Gives the
@@ -26,7 +25,8 @@ pub fn run(host: &Host, call: &Context) -> rusqlite::Result<i64> {
         ));
     }
     let batches = host.nest(|| {
-        let mut statement = host.prepare(&call.get::<String>(0)?, &call.get::<String>(1)?)?;
+        let sql = call.get::<String>(0)?;
+        let mut statement = host.prepare(&sql, &call.get::<String>(1)?)?;
         let (given, wanted) = (call.len() / 2 - 1, statement.parameter_count());
         if given != wanted {
             return Err(rusqlite::Error::InvalidParameterCount(given, wanted).into());
@@ -45,33 +45,26 @@ pub fn run(host: &Host, call: &Context) -> rusqlite::Result<i64> {
             let index = index.ok_or_else(|| failure("the query has no parameter of that name"))?;
             statement.bind(index, ToSqlOutput::Borrowed(call.get_raw(pair + 1)))?;
         }
-        host.run(&mut statement)?.into_arrow()
+        let rows = host.run(&mut statement)?;
+        let (was_on_device, batches) = (rows.placement().is_device(), rows.into_arrow());
+        // SAFETY: it is the host's, which is in an `Arc`.
+        unsafe { host.keep(&sql, statement, was_on_device) };
+        batches
     });
     crate::anchor::hold(host);
     let batches = batches?;
     let rows = batches.iter().map(RecordBatch::num_rows).sum::<usize>();
-    WAITING.set(batches);
+    let schema = batches[0].schema();
+    let reader = RecordBatchIterator::new(batches.into_iter().map(Ok), schema);
+    let stream = FFI_ArrowArrayStream::new(Box::new(reader));
+    // SAFETY: only this thread uses it, and no reference to it lasts.
+    WAITING.with(|waiting| drop(unsafe { waiting.get().replace(stream) }));
     Ok(rows as i64)
 }
 
-/// Moves the result of this thread's last `sortie_arrow` into an `ArrowArrayStream`, and says
-/// whether there was one.
-///
-/// # Safety
-///
-/// `stream` must point to room for such a structure.
+/// The address of an `ArrowArrayStream` with the result of this thread's last `sortie_arrow`. The
+/// caller may move it out.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn sortie_take_arrow(stream: *mut c_void) -> bool {
-    let batches = WAITING.take();
-    let Some(schema) = batches.first().map(RecordBatch::schema) else {
-        return false;
-    };
-    let reader = RecordBatchIterator::new(batches.into_iter().map(Ok), schema);
-    // SAFETY: the caller's promise is the same.
-    unsafe {
-        stream
-            .cast::<FFI_ArrowArrayStream>()
-            .write(FFI_ArrowArrayStream::new(Box::new(reader)))
-    };
-    true
+pub extern "C" fn sortie_arrow_stream() -> usize {
+    WAITING.with(|waiting| waiting.get().expose_provenance())
 }

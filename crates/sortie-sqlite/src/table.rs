@@ -13,7 +13,7 @@ use rusqlite::{Result, ffi};
 use sortie_sql::{Row, Rows, Statement};
 
 use crate::anchor::Anchor;
-use crate::{Host, failure, guarded};
+use crate::host::{Host, failure, guarded};
 
 const USAGE: &str = "write CREATE VIRTUAL TABLE temp.name USING sortie('SELECT ...'), \
     and after the query offload=auto, prefer, require or never if you like";
@@ -152,22 +152,27 @@ impl CreateVTab<'_> for Table {
     const KIND: VTabKind = VTabKind::Default;
 }
 
-/// A running statement. Each field borrows from the next, and the last from the cursor's host.
+/// A running statement. Each field borrows from the next, and the statement from the query's host.
 struct Reading {
     row: Option<Row<'static>>,
     rows: *mut Rows<'static>,
     statement: *mut Statement<'static>,
+    query: Arc<Query>,
 }
 
 impl Drop for Reading {
     fn drop(&mut self) {
         self.row = None;
-        // SAFETY: both came from boxes, and what borrowed from them is gone.
+        // SAFETY: both came from boxes, what borrowed from them is gone, and the host is in an `Arc`.
         unsafe {
-            if !self.rows.is_null() {
-                drop(Box::from_raw(self.rows));
-            }
-            drop(Box::from_raw(self.statement));
+            let was_on_device =
+                !self.rows.is_null() && Box::from_raw(self.rows).placement().is_device();
+            let host = self.query.anchor.host();
+            host.keep(
+                &self.query.sql,
+                *Box::from_raw(self.statement),
+                was_on_device,
+            );
         }
     }
 }
@@ -175,7 +180,6 @@ impl Drop for Reading {
 #[repr(C)]
 pub(crate) struct Cursor {
     base: ffi::sqlite3_vtab_cursor,
-    /// It is dropped before the query, which keeps the host.
     reading: Option<Reading>,
     arguments: Vec<rusqlite::types::Value>,
     rowid: i64,
@@ -205,6 +209,7 @@ unsafe impl VTabCursor for Cursor {
                 row: None,
                 rows: std::ptr::null_mut(),
                 statement: Box::into_raw(statement.into()),
+                query: query.clone(),
             };
             // SAFETY: nothing else uses the statement until the rows are dropped.
             let rows = host.run(unsafe { &mut *reading.statement })?;

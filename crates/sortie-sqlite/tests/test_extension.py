@@ -41,7 +41,7 @@ class Extension(unittest.TestCase):
             self.rows(f"PRAGMA journal_mode = {mode}")
             for least in range(3):
                 self.shell("INSERT INTO sales VALUES ('e', 1.25); UPDATE sales SET total = total + 1")
-                self.assertEqual(self.rows(f"SELECT * FROM q WHERE least = {least}"), self.db.execute(TOTALS, [least]).fetchall())
+                self.assertEqual(self.rows(f"SELECT * FROM q WHERE least = {least}"), self.db.execute(TOTALS, {"least": least}).fetchall())
         self.db.executescript("BEGIN; DELETE FROM sales WHERE region <> 's'")
         self.assertEqual(self.rows("SELECT region, least FROM q(0)"), [("s", 0)])
 
@@ -74,12 +74,18 @@ class Extension(unittest.TestCase):
         sortie_sqlite.load(memory)
         for db in [self.db, memory]:
             db.execute(f"CREATE VIRTUAL TABLE temp.q USING sortie('{TOTALS}', offload=require)")
-            self.assertEqual(db.execute("SELECT * FROM q(9)").fetchall(), db.execute(TOTALS, [9]).fetchall())
+            self.assertEqual(db.execute("SELECT * FROM q(9)").fetchall(), db.execute(TOTALS, {"least": 9}).fetchall())
         memory.close()
 
     def test_the_shell_closes_cleanly_with_no_table(self):
         call = "SELECT sortie_arrow('SELECT region FROM sales', 'require')"
         self.assertEqual(self.shell(f".load {sortie_sqlite.path()}", call, call), "3\n3\n")
+
+    def test_one_table_reads_another_and_a_parameter_is_not_kept(self):
+        script = f"""CREATE VIRTUAL TABLE temp.q USING sortie('{TOTALS}', offload=require);
+            CREATE VIRTUAL TABLE temp.r USING sortie('SELECT count(*) FROM q(2)');
+            SELECT * FROM r; SELECT count(*) FROM q; SELECT sortie_arrow('SELECT * FROM r', 'prefer')"""
+        self.assertEqual(self.shell(f".load {sortie_sqlite.path()}", script), "2\n0\n1\n")
 
     def test_arrow(self):
         for sql, parameters in [(TOTALS, {"least": 2}), (TOTALS.replace(":least", "?"), [2])]:

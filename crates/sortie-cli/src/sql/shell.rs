@@ -119,6 +119,9 @@ impl<'a> Shell<'a> {
                 }
                 ".schema" => self.list(&listing("sql || ';'")),
                 text if text.starts_with('.') => Err(anyhow!("{text} is not a command; try .help")),
+                text if text.starts_with("--") && text.contains('\r') => Err(anyhow!(
+                    "lines end with CR alone, so a comment hides all the rest; save them with LF"
+                )),
                 text if text.is_empty() || text.starts_with("--") || text.starts_with('#') => {
                     Ok(())
                 }

@@ -28,10 +28,12 @@ const BYTES_FOR_A_BYTE: usize = 2000;
 /// A longer query runs in SQLite first: even asking for its plan takes a millisecond.
 const LONG_QUERY: usize = 16 << 10;
 /// A run lends a rehearsal this share of SQLite's time, or so many seconds if that is more.
-const LENT_SHARE: f64 = 0.04;
-const LENT: f64 = 3e-4;
+const LENT_SHARE: f64 = 0.025;
+const LENT: f64 = 2.5e-4;
 /// Tables that take longer to load than so many runs in SQLite are left alone.
 const MOST_LOAD: f64 = 10.0;
+/// SQLite must have spent this many times as long on a query as a driver takes to start.
+const PATIENCE: f64 = 10.0;
 /// What is not measured must be this much quicker.
 const MARGIN: f64 = 1.2;
 /// A query whose parameters change may be quick next time, however slow it was. So SQLite's time
@@ -135,7 +137,7 @@ impl Auto {
         // A device may find only as it runs that it cannot do these, or not as cleverly as SQLite.
         let is_doubtful = plan.concatenates || steps.searches_range();
         // A query that is being repeated will soon be rehearsed, and need take no risk.
-        let caution = if is_steady { 4.0 } else { 1.0 };
+        let caution = if is_steady { 1.5 } else { 1.0 };
         let time = |place: Place| {
             let (record, load) = (&history.records[place as usize], load(place));
             let run = record.warm.unwrap_or(costs.run(plan, place));
@@ -163,11 +165,7 @@ impl Auto {
 
         let is_promising = |&place: &Place| {
             // A driver is slow to start, and a process cannot end until it has.
-            let patience = if chosen.is_some() {
-                1.0
-            } else {
-                1.0 / LENT_SHARE / 2.0
-            };
+            let patience = if chosen.is_some() { 1.0 } else { PATIENCE };
             let is_earned = match place {
                 Place::Host => chosen.is_none(),
                 Place::Driver => history.demand > patience * cost::start(plan, places, place),

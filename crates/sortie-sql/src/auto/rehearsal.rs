@@ -3,8 +3,8 @@
 //! Tables may be read only under the connection's own lock, so queries lend a little of their time
 //! to that. All the rest is done in the background, where the query is then tried and timed.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Once};
 use std::time::Instant;
 
 use sortie::Device;
@@ -62,13 +62,14 @@ pub(super) struct Rehearsal {
 
 impl Rehearsal {
     pub fn new(trial: Trial, places: &Places) -> Self {
+        static THREADS: Once = Once::new();
         let place = trial.place;
-        let stage = match places.store(place) {
-            Some(_) => Stage::Opened,
-            None => Stage::Opening(Background::start(move |_| {
+        let stage = match places.store(place).map(|store| store.device.clone()) {
+            Some(_) if THREADS.is_completed() => Stage::Opened,
+            open => Stage::Opening(Background::start(move |_| {
                 // This starts the threads that decode pages.
-                rayon::current_num_threads();
-                place.open()
+                THREADS.call_once(|| _ = rayon::current_num_threads());
+                open.map_or_else(|| place.open(), Ok)
             })),
         };
         Self {
@@ -170,11 +171,11 @@ impl Reading {
                 self.current = Some((Reader::pausing(catalog, scan)?, batch));
                 continue;
             };
-            if left < seconds / 4.0 {
+            if left < seconds / 2.0 {
                 reader.pause();
                 return Ok(false);
             }
-            reader.read(catalog, batch, self.room, left)?;
+            reader.read(catalog, batch, self.room, 0.7 * left)?;
             if batch.size() > self.room || batch.len > MOST_ROWS {
                 return decline("its tables do not fit the device");
             }
@@ -196,7 +197,7 @@ impl Trial {
         for (scan, batch) in tables {
             store.add(&scan, batch, self.layout)?;
         }
-        let (mut oracle, mut least) = (Oracle::new()?, f64::INFINITY);
+        let (mut oracle, mut least) = (Oracle::default(), f64::INFINITY);
         // The first run compiles.
         for _ in 0..3 {
             // Other parameters would need other results of SQLite's functions.

@@ -23,6 +23,8 @@ const PIECE_ROWS: usize = 1 << 14;
 const ROUND: usize = 64;
 /// A round reads at most so many times all that was read before, since rows may be of any size.
 const GROWTH: usize = 32;
+/// Waking other threads may take this many seconds.
+const WAKING: f64 = 3e-3;
 
 struct Leaves {
     /// Nothing during a pause.
@@ -141,7 +143,9 @@ impl Reader {
             .min((seconds / self.pace) as usize)
             .clamp(1, MOST_ROWS);
         match std::mem::replace(&mut self.source, Source::Ended) {
-            Source::Leaves(leaves) => self.decode(catalog, leaves, most, batch)?,
+            Source::Leaves(leaves) => {
+                self.decode(catalog, leaves, (most, seconds >= WAKING), batch)?
+            }
             Source::Statement(statement) => self.step(catalog, statement, most, batch)?,
             Source::Ended => {}
         }
@@ -155,7 +159,7 @@ impl Reader {
         &mut self,
         catalog: &Catalog,
         mut leaves: Leaves,
-        most: usize,
+        (most, is_parallel): (usize, bool),
         batch: &mut Batch,
     ) -> Result<()> {
         let table = &*self.scan.table;
@@ -165,8 +169,8 @@ impl Reader {
         };
         let (done, threads) = (leaves.done, rayon::current_num_threads());
         let each = (PIECE_BYTES / (pages.size + self.text / done.max(1))).max(1);
-        let count =
-            (most / self.rows.div_ceil(done.max(1)).max(1)).clamp(1, each * ROUND * threads);
+        let pieces = if is_parallel { ROUND * threads } else { 1 };
+        let count = (most / self.rows.div_ceil(done.max(1)).max(1)).clamp(1, each * pieces);
         let round = &leaves.links[done..leaves.links.len().min(done + count)];
         let (mut rest, mut rows) = (round, self.rows);
         while !rest.is_empty() {

@@ -81,7 +81,7 @@ pub(crate) fn bind(catalog: &mut Catalog, oracle: &mut Oracle, sql: &str) -> Res
         depth: 0,
         parts: 0,
     };
-    let tree = syntax::parse(&bump, &syntax::number_parameters(sql))?.0;
+    let tree = syntax::parse(&bump, &syntax::number_parameters(sql)?)?.0;
     let select = binder.select(tree)?.select;
     let mut plan = Plan {
         has_inner_limit: binder.limits > select.limit.iter().count(),

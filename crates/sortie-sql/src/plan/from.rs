@@ -331,8 +331,7 @@ impl<'t> Binder<'_, 't> {
 
     /// Whether a call is of an aggregate. One that the device cannot stand in for is declined.
     pub fn is_aggregate(&mut self, function: &str, arguments: usize) -> Result<bool> {
-        self.catalog.check_text()?;
-        match self.catalog.function(function, arguments) {
+        match self.catalog.function(function, arguments)? {
             Function::Scalar => Ok(false),
             Function::Aggregate => Ok(true),
             Function::Volatile => decline(format!("{function}() is not deterministic")),

@@ -12,6 +12,9 @@ use sqlite3_parser::{Bump, FallibleIterator};
 use crate::Result;
 use crate::error::decline;
 
+/// A longer query is not parsed.
+const MOST_TOKENS: usize = 120_000;
+
 /// A statement that does not write from its first word on, if it is a `SELECT`.
 pub(crate) fn query(sql: &str) -> Option<&str> {
     use TokenType::{TK_SELECT, TK_SEMI, TK_VALUES, TK_WITH};
@@ -26,10 +29,14 @@ pub(crate) fn query(sql: &str) -> Option<&str> {
 }
 
 /// The same text with each parameter as `?N`, since a tree does not tell their order.
-pub(super) fn number_parameters(sql: &str) -> String {
+pub(super) fn number_parameters(sql: &str) -> Result<String> {
     let (mut scanner, mut numbered) = (Scanner::new(Tokenizer::new()), String::new());
     let (mut copied, mut highest, mut names) = (0, 0, FxHashMap::default());
+    let mut tokens = 0..MOST_TOKENS;
     while let Ok((start, Some((_, token)), end)) = scanner.scan(sql.as_bytes()) {
+        if tokens.next().is_none() {
+            return decline("it is too large");
+        }
         if token != TokenType::TK_VARIABLE {
             continue;
         }
@@ -44,7 +51,7 @@ pub(super) fn number_parameters(sql: &str) -> String {
         let _ = write!(numbered, "{}?{number} ", &sql[copied..start]);
         copied = end;
     }
-    numbered + &sql[copied..]
+    Ok(numbered + &sql[copied..])
 }
 
 /// The select of a query or of a `CREATE VIEW`, and the names that a view gives its columns.

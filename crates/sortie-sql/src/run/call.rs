@@ -171,7 +171,7 @@ impl Run<'_> {
             let made: Result<Vec<Piece>> = match Oracle::allows_threads() {
                 true => starts
                     .par_iter()
-                    .map(|&start| share(&mut Oracle::new()?, start))
+                    .map(|&start| share(&mut Oracle::default(), start))
                     .collect(),
                 false => starts
                     .iter()

@@ -28,6 +28,9 @@ pub(crate) enum Function {
     Foreign,
 }
 
+/// A function's name, its number of arguments, which is negative for any, and what it is.
+type Form = (String, i64, Function);
+
 /// What a schema holds now. While it is the same, no table has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Version {
@@ -52,7 +55,8 @@ pub(crate) struct Catalog {
     sentinels: Vec<Sentinel>,
     probe: Option<Prepared>,
     relations: FxHashMap<(Option<String>, String), Relation>,
-    functions: FxHashMap<String, Vec<(i64, Function)>>,
+    functions: Vec<Form>,
+    is_text_checked: bool,
 }
 
 /// Compares text in ways that tell whether a built-in collation has been replaced.
@@ -72,7 +76,8 @@ impl Catalog {
             sentinels: Vec::new(),
             probe: None,
             relations: FxHashMap::default(),
-            functions: FxHashMap::default(),
+            functions: Vec::new(),
+            is_text_checked: false,
         }
     }
 
@@ -80,6 +85,7 @@ impl Catalog {
         self.epoch += 1;
         self.relations.clear();
         self.functions.clear();
+        self.is_text_checked = false;
     }
 
     /// Without its sentinels, it cannot tell what has changed meanwhile.
@@ -235,7 +241,7 @@ impl Catalog {
 
     /// Declines a connection on which text does not behave as it does on the device.
     pub fn check_text(&mut self) -> Result<()> {
-        if !self.functions.is_empty() {
+        if self.is_text_checked {
             return Ok(());
         }
         if string(&self.db.value("PRAGMA encoding")?) != "UTF-8" {
@@ -244,26 +250,40 @@ impl Catalog {
         if self.db.value(COLLATIONS_ARE_BUILT_IN)? != Value::Integer(1) {
             return decline("the application has replaced a built-in collation");
         }
-        for row in self.db.rows("PRAGMA function_list")? {
-            let deterministic = integer(&row[5]) as i32 & ffi::SQLITE_DETERMINISTIC != 0;
-            let function = match string(&row[2]).as_str() {
-                _ if integer(&row[1]) == 0 => Function::Foreign,
-                "s" if deterministic => Function::Scalar,
-                "s" => Function::Volatile,
-                _ => Function::Aggregate,
-            };
-            let forms = self.functions.entry(string(&row[0]).to_ascii_lowercase());
-            forms.or_default().push((integer(&row[4]), function));
-        }
+        self.is_text_checked = true;
         Ok(())
     }
 
-    /// What a call is. [`check_text`](Self::check_text) must have passed in this epoch.
-    pub fn function(&self, name: &str, arguments: usize) -> Function {
-        let forms = self.functions.get(name).map_or(&[][..], Vec::as_slice);
-        let fits = |form: &&(i64, Function)| form.0 < 0 || form.0 == arguments as i64;
-        let rank = |form: &&(i64, Function)| (form.1 == Function::Foreign, form.0 >= 0);
-        let best = forms.iter().filter(fits).max_by_key(rank);
-        best.map_or(Function::Foreign, |form| form.1)
+    /// What a call is.
+    pub fn function(&mut self, name: &str, arguments: usize) -> Result<Function> {
+        if self.functions.is_empty() {
+            self.functions = self.list_functions()?;
+        }
+        let fits = |form: &&Form| {
+            form.0.eq_ignore_ascii_case(name) && (form.1 < 0 || form.1 == arguments as i64)
+        };
+        let rank = |form: &&Form| (form.2 == Function::Foreign, form.1 >= 0);
+        let best = self.functions.iter().filter(fits).max_by_key(rank);
+        Ok(best.map_or(Function::Foreign, |form| form.2))
+    }
+
+    fn list_functions(&self) -> Result<Vec<Form>> {
+        let (mut list, mut forms) = (Prepared::new(self.db, "PRAGMA function_list")?, Vec::new());
+        while list.step()? {
+            let number = |column| list.get(column).as_i64().unwrap_or(0);
+            let is_deterministic = number(5) as i32 & ffi::SQLITE_DETERMINISTIC != 0;
+            let function = match list.get(2).as_str() {
+                _ if number(1) == 0 => Function::Foreign,
+                Ok("s") if is_deterministic => Function::Scalar,
+                Ok("s") => Function::Volatile,
+                _ => Function::Aggregate,
+            };
+            forms.push((
+                list.get(0).as_str().unwrap_or("").into(),
+                number(4),
+                function,
+            ));
+        }
+        Ok(forms)
     }
 }

@@ -15,29 +15,28 @@ const KEPT: usize = 256;
 const MOST_BOUND: usize = 24;
 
 /// A private, empty database. The application's hooks do not see it, and each thread can have one.
+#[derive(Default)]
 pub(crate) struct Oracle {
     /// They are finalised before the connection is closed.
     statements: FxHashMap<String, Prepared>,
-    connection: rusqlite::Connection,
+    /// It is opened when it is first needed.
+    connection: Option<rusqlite::Connection>,
 }
 
 impl Oracle {
-    pub fn new() -> Result<Self> {
-        Ok(Self {
-            statements: FxHashMap::default(),
-            connection: rusqlite::Connection::open_in_memory()?,
-        })
-    }
-
     /// Whether SQLite may be used on several threads.
     pub fn allows_threads() -> bool {
         // SAFETY: it only reads how SQLite was compiled.
         unsafe { ffi::sqlite3_threadsafe() != 0 }
     }
 
-    fn prepare(&self, sql: &str) -> Result<Prepared> {
+    fn prepare(&mut self, sql: &str) -> Result<Prepared> {
+        let connection = match &mut self.connection {
+            Some(connection) => connection,
+            none => none.insert(rusqlite::Connection::open_in_memory()?),
+        };
         // SAFETY: see the order of the fields.
-        Prepared::new(unsafe { Handle::new(&self.connection) }, sql)
+        Prepared::new(unsafe { Handle::new(connection) }, sql)
     }
 
     /// The value of an expression whose parameters are `arguments`.

@@ -26,21 +26,18 @@ impl Prepared {
     /// As [`first`](Self::first), for a script. SQLite copies all the text that it is given, so it
     /// is given no more than a start that is known to hold a statement.
     pub fn first_of_many(db: Handle, script: &str) -> Result<(Self, usize)> {
-        let mut least = 256;
-        while let Some(rest) = script
-            .as_bytes()
-            .get(least..)
-            .filter(|_| 8 * least < script.len())
-            && let Some(at) = memchr::memchr(b';', rest).map(|at| least + at + 1)
-        {
-            let start = CString::new(&script[..at])
-                .ok()
-                .filter(|_| 2 * at < script.len());
+        // Looking is slower than copying, so it is given up early.
+        let mut effort = script.len() / 32;
+        for end in memchr::memchr_iter(b';', script.as_bytes()).map(|at| at + 1) {
+            let Some(left) = effort.checked_sub(end) else {
+                break;
+            };
+            let start = CString::new(&script[..end]).unwrap_or_default();
             // SAFETY: it is a C string.
-            if start.is_some_and(|start| unsafe { ffi::sqlite3_complete(start.as_ptr()) } != 0) {
-                return Self::first(db, &script[..at]);
+            if unsafe { ffi::sqlite3_complete(start.as_ptr()) } != 0 {
+                return Self::first(db, &script[..end]);
             }
-            least = 2 * at;
+            effort = left;
         }
         Self::first(db, script)
     }

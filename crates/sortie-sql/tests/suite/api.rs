@@ -139,17 +139,17 @@ fn an_authorizer_hides_columns() {
 
 #[test]
 fn a_long_script_is_taken_a_statement_at_a_time() {
-    let (db, long) = (small(), ";".repeat(700));
+    let (db, long) = (small(), "; ;");
     let statements = [
         format!("INSERT INTO t(s) VALUES ('{long}') /* {long} */;"),
         format!(
             "CREATE TRIGGER IF NOT EXISTS g AFTER DELETE ON t BEGIN {} END;",
-            "SELECT 1;".repeat(90)
+            "SELECT 1;".repeat(2)
         ),
     ];
-    let script = statements.concat().repeat(20);
+    let script = statements.concat().repeat(200);
     let mut rest = &script[..];
-    for expected in statements.iter().cycle().take(40) {
+    for expected in statements.iter().cycle().take(400) {
         let (mut statement, after) = db.prepare_first(rest).unwrap();
         assert_eq!(&rest[..rest.len() - after.len()], expected);
         statement.execute(&[]).unwrap();

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from . import _native
@@ -32,13 +33,22 @@ def arrow(connection, sql, parameters=(), *, offload="auto"):
     `parameters` is a sequence or a mapping, as for `execute`. `offload` is "auto", "prefer",
     "require" or "never".
     """
+    arguments = [sql, offload]
+    if parameters:
+        for pair in parameters.items() if isinstance(parameters, Mapping) else enumerate(parameters, 1):
+            arguments += pair
+    importer = _importer()
+    connection.execute(_call(len(arguments)), arguments).fetchall()
+    return importer(_native.lib.sortie_arrow_stream()).read_all()
+
+
+@cache
+def _importer():
     import pyarrow
 
-    pairs = parameters.items() if isinstance(parameters, Mapping) else enumerate(parameters, 1)
-    arguments = [sql, offload, *(part for pair in pairs for part in pair)]
-    connection.execute(f"SELECT sortie_arrow({', '.join('?' * len(arguments))})", arguments).fetchall()
-    # An ArrowArrayStream is five pointers.
-    stream = _native.ffi.new("void *[5]")
-    if not _native.lib.sortie_take_arrow(stream):
-        raise sqlite3.InternalError("the query left no result")
-    return pyarrow.RecordBatchReader._import_from_c(int(_native.ffi.cast("uintptr_t", stream))).read_all()
+    return pyarrow.RecordBatchReader._import_from_c
+
+
+@cache
+def _call(arguments):
+    return f"SELECT sortie_arrow({', '.join('?' * arguments)})"
