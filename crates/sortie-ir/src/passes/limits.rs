@@ -79,17 +79,6 @@ pub(super) fn check_resources(kernel: &Kernel, target: &Target) -> Result<(), Er
     Ok(())
 }
 
-/// Checks that a flattened kernel leaves room in WGSL's 127 levels of braces.
-pub(super) fn check_nesting(kernel: &Kernel) -> Result<(), Error> {
-    match kernel
-        .bodies()
-        .any(|body| super::lockstep::height(body) > 120)
-    {
-        true => Err(Error::Lacks("room for loops that nest so deeply".into())),
-        false => Ok(()),
-    }
-}
-
 /// Lays the shared memories that are used end to end: where each starts, and the size of them all.
 pub(crate) fn shared_layout(kernel: &Kernel) -> (Vec<(MemoryId, u64)>, u64) {
     let (mut starts, mut end) = (Vec::new(), 0);

@@ -5,7 +5,7 @@
 //! ordinary statements until it gets there. A loop goes on while any lane is left in it. Shuffles
 //! and votes then pass through shared memory, with one barrier each.
 //!
-//! The same walk, by each lane alone, flattens statements that nest too deeply for a driver.
+//! [`super::flatten`] has each lane make the same walk alone.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,13 +13,13 @@ use super::compose::Compose;
 use crate::footprint::{Footprints, Scope, contains};
 use crate::visit::{walk, walk_mut};
 use crate::{
-    Binary, Body, Builder, Builtin, Kernel, Label, Memory, MemoryId, Op, Stmt, Target, Type, Value,
-    Variable,
+    Binary, Body, Builder, Builtin, Function, Kernel, Label, Memory, MemoryId, Op, Stmt, Target,
+    Type, Value, Variable,
 };
 
 /// Where a lane is bound.
 #[derive(Clone, Copy)]
-enum Bound {
+pub(super) enum Bound {
     /// Nowhere: it runs.
     Here,
     /// It has stopped.
@@ -39,26 +39,11 @@ impl Bound {
     }
 }
 
-/// How deeply statements may nest before [`flatten`] walks through them.
-const TALLEST: u32 = 48;
-
-/// How deeply the statements of a body nest.
-pub(super) fn height(body: &[Stmt]) -> u32 {
-    let nested = body.iter().flat_map(Stmt::bodies);
-    nested.map(|body| 1 + height(body)).max().unwrap_or(0)
-}
-
-/// Leaves nothing but loops around statements that nest [`TALLEST`] deep.
-pub(super) fn flatten(kernel: &mut Kernel) {
-    if kernel.bodies().any(|body| height(body) > TALLEST) {
-        walk_through(kernel, Company::Alone, 1, 1);
-    }
-}
-
 /// With whom a lane walks.
-#[derive(Clone, Copy, PartialEq)]
-enum Company {
-    Alone,
+#[derive(Clone, Copy)]
+pub(super) enum Company {
+    /// Nobody. It walks through the statements that pass a test, and a fault still ends it.
+    Alone(fn(&Stmt) -> bool),
     /// Its group, whose subgroups are the device's own.
     Native,
     /// Its group, whose subgroups are emulated.
@@ -76,11 +61,32 @@ pub(super) fn emulate(kernel: &mut Kernel, lanes: u32, target: &Target, has_roll
         } else {
             Company::Emulated
         };
-        walk_through(kernel, company, lanes, subgroup);
+        walk_through(
+            kernel,
+            company,
+            (lanes, subgroup),
+            |lockstep, builder, body, function| {
+                let footprint = lockstep.footprints.of(&body);
+                if function.is_none() {
+                    lockstep.begin(builder);
+                }
+                if footprint.collective || footprint.stops {
+                    lockstep.body(builder, body);
+                } else {
+                    body.into_iter().for_each(|stmt| builder.push(stmt));
+                }
+            },
+        );
     }
 }
 
-fn walk_through(kernel: &mut Kernel, company: Company, lanes: u32, subgroup: u32) {
+/// Has `fill` build each body anew, with a walker for the kernel.
+pub(super) fn walk_through(
+    kernel: &mut Kernel,
+    company: Company,
+    (lanes, subgroup): (u32, u32),
+    mut fill: impl FnMut(&mut Lockstep, &mut Builder, Body, Option<Function>),
+) {
     let mut uses = vec![0; kernel.values.len()];
     let mut slot = 1;
     kernel.walk(|stmt| {
@@ -105,24 +111,16 @@ fn walk_through(kernel: &mut Kernel, company: Company, lanes: u32, subgroup: u32
                 half,
                 subgroup,
                 company,
+                entries: FxHashMap::default(),
             });
         }
-        let Some(lockstep) = &mut lockstep else {
-            return;
-        };
-        let footprint = lockstep.footprints.of(&body);
-        if function.is_none() {
-            lockstep.begin(builder);
-        }
-        if footprint.collective || footprint.stops || company == Company::Alone {
-            lockstep.body(builder, body);
-        } else {
-            body.into_iter().for_each(|stmt| builder.push(stmt));
+        if let Some(lockstep) = &mut lockstep {
+            fill(lockstep, builder, body, function);
         }
     });
 }
 
-struct Lockstep {
+pub(super) struct Lockstep {
     footprints: Footprints,
     uses: Vec<u32>,
     /// The variables that carry values past the end of the stretch that defines them.
@@ -139,14 +137,14 @@ struct Lockstep {
     half: u32,
     subgroup: u32,
     company: Company,
+    /// For each function that has been [placed](Self::place): the label that leads to it, and the
+    /// cell that holds where the lane is bound afterwards.
+    entries: FxHashMap<Function, (Label, MemoryId)>,
 }
 
 impl Lockstep {
     fn begin(&self, builder: &mut Builder) {
         self.set(builder, Bound::Here);
-        if self.company == Company::Alone {
-            return;
-        }
         let zero = builder.constant(0_u64);
         builder.store_at(self.turn, 0, zero);
         builder.store_at(self.votes, 0, zero);
@@ -154,12 +152,33 @@ impl Lockstep {
         builder.push(Stmt::Barrier);
     }
 
-    fn set(&self, builder: &mut Builder, bound: Bound) {
+    const fn is_alone(&self) -> bool {
+        matches!(self.company, Company::Alone(_))
+    }
+
+    fn entry(&mut self, builder: &mut Builder, function: Function) -> (Label, MemoryId) {
+        let new = || (builder.label(), builder.cell(Type::U32));
+        *self.entries.entry(function).or_insert_with(new)
+    }
+
+    /// Puts a function's body here, for the lanes that a call has sent to it.
+    pub fn place(&mut self, builder: &mut Builder, function: Function, body: Body) {
+        let (entry, caller) = self.entry(builder, function);
+        self.redirect(builder, Bound::After(entry), Bound::Here, None);
+        self.body(builder, body);
+        let here = self.is(builder, Bound::Here);
+        builder.when(here, |builder| {
+            let back = builder.load_at(Type::U32, caller, 0);
+            builder.store_at(self.bound, 0, back);
+        });
+    }
+
+    pub fn set(&self, builder: &mut Builder, bound: Bound) {
         let code = builder.constant(bound.code());
         builder.store_at(self.bound, 0, code);
     }
 
-    fn is(&self, builder: &mut Builder, bound: Bound) -> Value {
+    pub fn is(&self, builder: &mut Builder, bound: Bound) -> Value {
         let code = builder.load_at(Type::U32, self.bound, 0);
         builder.with(Binary::Eq, code, bound.code().into())
     }
@@ -177,11 +196,11 @@ impl Lockstep {
             .map_or(value, |&home| builder.get(home))
     }
 
-    fn body(&mut self, builder: &mut Builder, body: Body) {
+    pub fn body(&mut self, builder: &mut Builder, body: Body) {
         let mut stretch = Vec::new();
         for stmt in body {
             let is_walked = match self.company {
-                Company::Alone => height(std::slice::from_ref(&stmt)) > TALLEST,
+                Company::Alone(test) => test(&stmt),
                 _ => self.footprints.of_one(&stmt).collective,
             };
             if is_walked {
@@ -227,7 +246,7 @@ impl Lockstep {
     ) {
         for mut stmt in body {
             let bound = match stmt {
-                Stmt::Fault(..) => Some(Bound::Away),
+                Stmt::Fault(..) if !self.is_alone() => Some(Bound::Away),
                 Stmt::Break(label) if !inside.contains(&label) => Some(Bound::After(label)),
                 Stmt::Continue(label) if !inside.contains(&label) => Some(Bound::Again(label)),
                 Stmt::Block(label, _) | Stmt::Loop(label, _) => {
@@ -250,7 +269,9 @@ impl Lockstep {
                     builder.push(stmt);
                     self.homes.insert(value, builder.variable_from(value));
                 }
-                Stmt::Call(function) if self.footprints.function(function).stops => {
+                Stmt::Call(function)
+                    if !self.is_alone() && self.footprints.function(function).stops =>
+                {
                     builder.push(stmt);
                     let stopped = self.is(builder, Bound::Away);
                     builder.when(stopped, |builder| builder.push(Stmt::Break(end)));
@@ -265,7 +286,9 @@ impl Lockstep {
         match stmt {
             Stmt::Let(value, op) => {
                 let known = match op.map_operands(|operand| self.fetch(builder, operand)) {
-                    op @ Op::Shuffle(..) if self.company == Company::Native => builder.op(op),
+                    op @ Op::Shuffle(..) if matches!(self.company, Company::Native) => {
+                        builder.op(op)
+                    }
                     Op::Shuffle(own, lane) => self.shuffle(builder, own, lane),
                     Op::Ballot(own) => self.ballot(builder, own),
                     _ => self.any(builder, Bound::Away),
@@ -297,7 +320,17 @@ impl Lockstep {
                 });
                 self.redirect(builder, Bound::After(label), Bound::Here, None);
             }
-            Stmt::SubgroupBarrier if self.company == Company::Emulated => {
+            Stmt::Call(function) if self.is_alone() => {
+                let ((entry, caller), back) = (self.entry(builder, function), builder.label());
+                let here = self.is(builder, Bound::Here);
+                builder.when(here, |builder| {
+                    let code = builder.constant(Bound::After(back).code());
+                    builder.store_at(caller, 0, code);
+                    self.set(builder, Bound::After(entry));
+                });
+                self.redirect(builder, Bound::After(back), Bound::Here, None);
+            }
+            Stmt::SubgroupBarrier if matches!(self.company, Company::Emulated) => {
                 builder.push(Stmt::Barrier)
             }
             _ => builder.push(stmt),
@@ -317,7 +350,7 @@ impl Lockstep {
     /// Whether any lane of the company is so bound.
     fn any(&self, builder: &mut Builder, bound: Bound) -> Value {
         let yes = self.is(builder, bound);
-        if self.company == Company::Alone {
+        if self.is_alone() {
             return yes;
         }
         let (turn, index) = self.next_turn(builder, 8);
@@ -356,7 +389,7 @@ impl Lockstep {
         const GATHER: u64 = 0x0102_0408_1020_4080;
         let here = self.is(builder, Bound::Here);
         let own = builder.binary(Binary::And, own, here);
-        if self.company == Company::Native {
+        if matches!(self.company, Company::Native) {
             return builder.op(Op::Ballot(own));
         }
         let start = self.publish(builder, own);

@@ -5,6 +5,7 @@ mod batch;
 pub(crate) mod compose;
 mod cut_loops;
 mod faults;
+mod flatten;
 mod launch;
 mod limits;
 mod lockstep;
@@ -92,6 +93,9 @@ pub(crate) fn finish(
         Dialect::Wgsl(features) => Some(features),
         _ => None,
     };
+    if wgsl.is_some() {
+        flatten::flatten(kernel)?;
+    }
     if wgsl.is_some_and(|features| features.cuts_loops) {
         cut_loops::detect(kernel, &launch);
     }
@@ -102,8 +106,6 @@ pub(crate) fn finish(
     }
     limits::check_resources(kernel, target)?;
     if let Some(features) = wgsl {
-        lockstep::flatten(kernel);
-        limits::check_nesting(kernel)?;
         words::shorten(kernel, features.int64);
     }
     if target.dialect != Dialect::Interpreter {

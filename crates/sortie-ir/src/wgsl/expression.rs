@@ -71,6 +71,11 @@ impl Printer<'_> {
         self.holder(ty).starts_with("vec")
     }
 
+    /// Whether subnormal numbers of this type are worked out in software.
+    fn mends(&self, ty: Type) -> bool {
+        ty.is_float() && !self.features.fused && !self.kernel.fast_math
+    }
+
     /// A value, as the type that holds it.
     pub(super) fn value(&mut self, value: Value) -> String {
         match self.kernel.constant(value) {
@@ -257,6 +262,9 @@ impl Printer<'_> {
                 format!("{name}({x})")
             }
             Unary::Math(Math::Ln) if fast && ty == Type::F32 => format!("log({x})"),
+            Unary::Floor | Unary::Ceil if self.mends(ty) => {
+                format!("mended_{name}_{}({x})", self.holder(ty))
+            }
             Unary::RoundTiesEven => format!("round_ties_even_{}({x})", self.holder(ty)),
             _ => format!("{name}_{}({x})", self.holder(ty)),
         }
@@ -270,6 +278,7 @@ impl Printer<'_> {
         [x, y]: [&str; 2],
         known: Option<Scalar>,
     ) -> String {
+        use Binary::*;
         let infix = |sign| format!("{x} {sign} {y}");
         let (a, b) = (exact(ty, x), exact(ty, y));
         let last = ty.bits() - 1;
@@ -279,31 +288,35 @@ impl Printer<'_> {
         };
         match op {
             _ if self.is_vector(ty) => self.on_words(op, ty, [x, y], known),
-            Binary::Eq => infix("=="),
+            Add | Sub | Mul | Min | Max | Eq | Ne | Lt | Le if self.mends(ty) => {
+                let name = format!("{op:?}").to_lowercase();
+                format!("mended_{name}_{}({x}, {y})", self.holder(ty))
+            }
+            Eq => infix("=="),
             // WGSL's `!=` is false for a NaN on some drivers.
-            Binary::Ne => format!("!({x} == {y})"),
-            Binary::Lt => format!("({a}) < ({b})"),
-            Binary::Le => format!("({a}) <= ({b})"),
+            Ne => format!("!({x} == {y})"),
+            Lt => format!("({a}) < ({b})"),
+            Le => format!("({a}) <= ({b})"),
             _ if ty.is_float() => self.float_binary(op, ty, [x, y], known),
-            Binary::Xor if ty == Type::Bool => infix("!="),
-            Binary::Min if ty == Type::Bool => infix("&"),
-            Binary::Max if ty == Type::Bool => infix("|"),
-            Binary::And => infix("&"),
-            Binary::Or => infix("|"),
-            Binary::Xor => infix("^"),
-            Binary::Add => wrap(ty, infix("+")),
-            Binary::Sub => wrap(ty, infix("-")),
-            Binary::Mul => wrap(ty, infix("*")),
-            Binary::Min => held(ty, format!("min({a}, {b})")),
-            Binary::Max => held(ty, format!("max({a}, {b})")),
-            Binary::Div | Binary::Rem => self.divide(op, ty, [x, y], known),
-            Binary::Shl => wrap(ty, format!("{x} << {amount}")),
-            Binary::Shr => held(ty, format!("{a} >> {amount}")),
-            Binary::RotateLeft => {
+            Xor if ty == Type::Bool => infix("!="),
+            Min if ty == Type::Bool => infix("&"),
+            Max if ty == Type::Bool => infix("|"),
+            And => infix("&"),
+            Or => infix("|"),
+            Xor => infix("^"),
+            Add => wrap(ty, infix("+")),
+            Sub => wrap(ty, infix("-")),
+            Mul => wrap(ty, infix("*")),
+            Min => held(ty, format!("min({a}, {b})")),
+            Max => held(ty, format!("max({a}, {b})")),
+            Div | Rem => self.divide(op, ty, [x, y], known),
+            Shl => wrap(ty, format!("{x} << {amount}")),
+            Shr => held(ty, format!("{a} >> {amount}")),
+            RotateLeft => {
                 let back = format!("(({}u - {amount}) & {last}u)", ty.bits());
                 wrap(ty, format!("({x} << {amount}) | ({x} >> {back})"))
             }
-            Binary::MulHigh => self.high(ty, [x, y]),
+            MulHigh => self.high(ty, [x, y]),
             _ => self.overflows(op, ty, [x, y]),
         }
     }
@@ -392,7 +405,7 @@ impl Printer<'_> {
             Binary::Mul => format!("fma({x}, {y}, {})", hidden(-0.0)),
             Binary::Div if let Some(inverse) = known.and_then(exact_inverse) => {
                 let inverse = self.constant(inverse);
-                self.float_binary(Binary::Mul, ty, [x, &inverse], None)
+                self.binary(Binary::Mul, ty, [x, &inverse], None)
             }
             _ => format!("{name}_{}({x}, {y})", self.holder(ty)),
         }

@@ -66,6 +66,11 @@ fn copysign_F(size: F, like: F) -> F {
   return bitcast<F>(size_F(size) | sign_F(like));
 }
 
+// A number of the same sign that is ordinary just if `x` is, and never subnormal.
+fn class_F(x: F) -> F {
+  return select(x, copysign_F(F(0.5), x), is_ordinary_F(x));
+}
+
 fn floor_F(x: F) -> F {
   return copysign_F(floor(x), x);
 }
@@ -74,8 +79,9 @@ fn ceil_F(x: F) -> F {
   return copysign_F(ceil(x), x);
 }
 
+// Lavapipe has a `trunc` that leaves a large `f64` as it is.
 fn trunc_F(x: F) -> F {
-  return copysign_F(trunc(x), x);
+  return copysign_F(floor(abs(x)), x);
 }
 
 fn round_F(x: F) -> F {
@@ -113,6 +119,12 @@ fn pack_F(sign: U, digits: U, exponent: i32) -> F {
   let up = (shift < BITS) & ((lost | (kept & U(1))) > SIGN);
   let size = (U(max(exponent, 1) - 1) << FRACTION) + kept + U(up);
   return bitcast<F>(sign | select(size, INFINITY, exponent > 2 * BIAS));
+}
+
+// Rounds again a positive result times a power of two. `left` has the sign of what it lost before.
+fn repack_F(sign: U, x: F, left: F, power: i32) -> F {
+  let digits = (digits_F(x) << (BITS - 2u - FRACTION)) + U(left > 0.0) - U(left < 0.0);
+  return pack_F(sign, digits, exponent_F(x) + power);
 }
 
 // An ordinary number times a power of two.
@@ -183,9 +195,7 @@ fn div_F(a: F, b: F) -> F {
     return bitcast<F>(select(sign | select(U(0), INFINITY, size_F(a) > size_F(b)), NAN, undefined));
   }
   let q = quotient_F(unit_F(a), unit_F(b));
-  let left = residual_F(unit_F(b), q, unit_F(a));
-  let digits = (digits_F(q) << (BITS - 2u - FRACTION)) + U(left > 0.0) - U(left < 0.0);
-  return pack_F(sign, digits, exponent_F(q) + exponent_F(a) - exponent_F(b));
+  return repack_F(sign, q, residual_F(unit_F(b), q, unit_F(a)), exponent_F(a) - exponent_F(b));
 }
 
 // The square root of a moderate number.
@@ -254,8 +264,7 @@ fn jam_F(x: vec2<U>, amount: u32) -> vec2<U> {
 // `a * b + c` in integers, for a device whose own rounds twice.
 fn mul_add_F(a: F, b: F, c: F) -> F {
   if !(is_ordinary_F(a) & is_ordinary_F(b)) {
-    let x = select(a, copysign_F(F(1.0), a), is_ordinary_F(a));
-    let product = mul_F(x, select(b, copysign_F(F(1.0), b), is_ordinary_F(b)));
+    let product = mul_F(class_F(a), class_F(b));
     return select(add_F(product, c), c, (size_F(product) == U(0)) & is_ordinary_F(c));
   }
   if size_F(c) >= INFINITY {

@@ -8,9 +8,10 @@ use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, LOG10_E};
 
 use super::Features;
 
-const FILES: [&str; 3] = [
+const FILES: [&str; 4] = [
     include_str!("integer.wgsl"),
     include_str!("float.wgsl"),
+    include_str!("subnormal.wgsl"),
     include_str!("math.wgsl"),
 ];
 

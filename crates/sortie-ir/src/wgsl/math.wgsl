@@ -117,12 +117,12 @@ fn pow_F(x: F, y: F) -> F {
   if (size_F(y) == U(0)) | (bitcast<U>(x) == ONE) {
     return F(1.0);
   }
-  let whole = size_F(trunc(y)) == size_F(y);
+  let whole = size_F(trunc_F(y)) == size_F(y);
   if is_nan_F(x) | is_nan_F(y) | ((sign_F(x) != U(0)) & is_ordinary_F(x) & !whole) {
     return hide_F(NAN);
   }
   let half = mul_F(y, F(0.5));
-  let sign = select(U(0), sign_F(x), whole & (size_F(trunc(half)) != size_F(half)));
+  let sign = select(U(0), sign_F(x), whole & (size_F(trunc_F(half)) != size_F(half)));
   if !is_ordinary_F(x) {
     return bitcast<F>(sign | select(U(0), INFINITY, (size_F(x) == U(0)) == (sign_F(y) != U(0))));
   }

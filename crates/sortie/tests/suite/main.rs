@@ -25,7 +25,7 @@ use std::ffi::OsString;
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use sortie::Device;
+use sortie::{Device, Error, ir};
 
 /// Khronos's OpenCL loader cuts its list of drivers short in place, so a child gets this copy.
 static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
@@ -54,11 +54,38 @@ pub fn devices() -> Vec<Device> {
     devices
 }
 
-/// Runs a check on each of [`devices`], and says on which it failed.
+/// Whether an error names a feature that the device really lacks.
+pub fn lacks(device: &Device, error: &Error) -> bool {
+    let Error::Refused {
+        reason: ir::Error::Lacks(what),
+        ..
+    } = error
+    else {
+        return false;
+    };
+    let info = device.info();
+    let has = match what.as_str() {
+        "`f64`" => info.f64,
+        "64-bit atomics" => info.atomics64,
+        _ => true,
+    };
+    !has
+}
+
+/// Whether a device says that it may take a subnormal float of this many bytes for zero.
+pub fn flushes(device: &Device, bytes: usize) -> bool {
+    let name = format!("subnormal f{}", 8 * bytes);
+    (device.info().caveats.iter()).any(|caveat| caveat.contains(&name))
+}
+
+/// Runs a check on each of [`devices`], and says on which it failed. It may end early on a device
+/// that [`lacks`] something.
 pub fn on_each_device(check: impl Fn(&Device) -> sortie::Result<()>) {
     for device in devices() {
         println!("on {device}");
-        check(&device).unwrap_or_else(|error| panic!("on {device}: {error}"));
+        if let Err(error) = check(&device) {
+            assert!(lacks(&device, &error), "on {device}: {error}");
+        }
     }
 }
 

@@ -35,14 +35,14 @@ fn edges(ty: Type) -> Vec<u128> {
 }
 
 /// Each operation on two values, and on the first with a few constants.
-fn operations(builder: &mut Builder, a: Value, b: Value) -> Vec<Op> {
+fn operations(builder: &mut Builder, a: Value, b: Value, floats: &[Type]) -> Vec<Op> {
     let ty = builder.kernel().ty(a);
     let (mut unary, mut binary) = (vec![], vec![Eq, Ne, Lt, Le, Min, Max]);
     let less = builder.binary(Lt, a, b);
     let mut all = vec![Op::Select(less, b, a)];
     all.extend(INTEGERS.map(|to| Op::Cast(to, a)));
     if ty != Bool {
-        all.extend([F32, F64].map(|to| Op::Cast(to, a)));
+        all.extend(floats.iter().map(|&to| Op::Cast(to, a)));
         unary.push(Neg);
         binary.extend([Add, Sub, Mul, Div, Rem]);
     }
@@ -73,8 +73,16 @@ fn operations(builder: &mut Builder, a: Value, b: Value) -> Vec<Op> {
     all
 }
 
+fn floats(device: &Device) -> &'static [Type] {
+    if device.info().f64 {
+        &[F32, F64]
+    } else {
+        &[F32]
+    }
+}
+
 /// A kernel that takes a pair for each item, and how many results it gives for each.
-fn kernel(ty: Type) -> (Kernel, usize) {
+fn kernel(device: &Device, ty: Type) -> (Kernel, usize) {
     let mut builder = Builder::new(format!("operations_{ty:?}"), Shape::Items);
     let [results, pairs] = [true, false].map(|writable| {
         let align = 16;
@@ -90,7 +98,7 @@ fn kernel(ty: Type) -> (Kernel, usize) {
         let index = place(&mut builder, 2, slot);
         builder.op(Op::Load(ty, pairs, index))
     });
-    let all = operations(&mut builder, a, b);
+    let all = operations(&mut builder, a, b, floats(device));
     for (slot, &op) in all.iter().enumerate() {
         let (index, result) = (place(&mut builder, all.len(), slot), builder.op(op));
         builder.push(Stmt::Store(results, index, result));
@@ -106,20 +114,34 @@ fn as_float(scalar: Scalar) -> Option<f64> {
     }
 }
 
+fn is_subnormal(scalar: Scalar) -> bool {
+    match scalar.ty() {
+        F32 => f32::from_bits(scalar.bits() as u32).is_subnormal(),
+        _ => as_float(scalar).is_some_and(f64::is_subnormal),
+    }
+}
+
 /// The operations on a pair whose results are wrong.
-fn mistakes(ty: Type, pair: [u128; 2], results: &[u128]) -> Vec<String> {
+fn mistakes(device: &Device, ty: Type, pair: [u128; 2], results: &[u128]) -> Vec<String> {
     let mut builder = Builder::new("", Shape::Items);
     let pair = pair.map(|bits| Scalar::new(ty, bits));
     let [a, b] = pair.map(|scalar| builder.constant(scalar));
     let least = ty.is_signed() && pair[0].bits() == 1 << (ty.bits() - 1);
     let divides = ty.is_float() || pair[1].bits() != 0 && !(least && pair[1].signed() == -1);
-    let all = operations(&mut builder, a, b);
+    let all = operations(&mut builder, a, b, floats(device));
+    let flushes = ty.is_float() && crate::flushes(device, ty.bytes() as usize);
+    let product = flushes.then(|| builder.binary(Mul, a, b));
+    let product = product.and_then(|product| builder.kernel().constant(product));
+    let is_tiny = pair.into_iter().chain(product).any(is_subnormal);
     let mistake = |(op, &bits): (Op, &u128)| {
         let folded = builder.op(op);
         let expected = builder.kernel().constant(folded).unwrap();
         let got = Scalar::new(expected.ty(), bits);
         let right = match (op, as_float(expected).zip(as_float(got))) {
             (Op::Binary(Div | Rem, _, by), _) if by == b && !divides => true,
+            _ if flushes && (is_tiny || is_subnormal(expected)) && !matches!(op, Op::Cast(..)) => {
+                true
+            }
             (_, Some((expected, got))) if expected.is_nan() => got.is_nan(),
             // Either zero may be the smaller.
             (Op::Binary(Min | Max, ..), Some((expected, got))) => expected == got,
@@ -134,7 +156,7 @@ fn check(device: &Device, ty: Type) -> Result<()> {
     let edges = edges(ty);
     let with = |&a: &u128| edges.iter().map(move |&b| [a, b]);
     let pairs: Vec<[u128; 2]> = edges.iter().flat_map(with).collect();
-    let (kernel, each) = kernel(ty);
+    let (kernel, each) = kernel(device, ty);
     let (compiled, inputs) = (device.compile(kernel, ())?, device.upload(&pairs)?);
     let outputs: Buffer<u128> = device.zeros(each * pairs.len())?;
     let bindings = [
@@ -145,7 +167,8 @@ fn check(device: &Device, ty: Type) -> Result<()> {
     unsafe { device.launch(&compiled, pairs.len() as u64, &bindings, &[])? };
     let outputs = outputs.to_vec()?;
     let cases = pairs.iter().zip(outputs.chunks(each));
-    let wrong = Vec::from_iter(cases.flat_map(|(&pair, results)| mistakes(ty, pair, results)));
+    let wrong =
+        Vec::from_iter(cases.flat_map(|(&pair, results)| mistakes(device, ty, pair, results)));
     let first = wrong[..wrong.len().min(12)].join("\n");
     assert!(wrong.is_empty(), "{} are wrong:\n{first}", wrong.len());
     Ok(())

@@ -68,6 +68,7 @@ pub fn compare<T: Data + Debug>(
                 let input = items[fault.item as usize].1;
                 wrong.push(format!("{case} on {input:?}: {fault}"));
             }
+            Err(error) if crate::lacks(device, &error) => return,
             Err(error) => panic!("{device:?}: {error}"),
         }
         for kind in panics.values() {

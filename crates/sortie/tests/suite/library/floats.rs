@@ -53,9 +53,13 @@ macro_rules! floats {
             (a.is_sign_negative(), a.is_sign_positive(), a.total_cmp(&b));
             (a.classify() == FpCategory::Zero, a.classify() == b.classify(), a.partial_cmp(&b));
             (a.to_bits(), $float::from_bits(b.to_bits() ^ 1), a.to_be_bytes());
-            ($float::from_le_bytes(a.to_ne_bytes()), $float::from(-3_i16), f64::from(a));
+            ($float::from_le_bytes(a.to_ne_bytes()), $float::from(-3_i16));
             ([a, b].iter().sum::<$float>(), [a, b].into_iter().product::<$float>());
             ([a][..0].iter().sum::<$float>(), $float::default());
+        }, but |device, (a, b): ($float, $float)| {
+            let is_extreme = |x: $float| x != 0.0 && x.is_finite() && x.abs().log2().abs() > 99.0;
+            let power = a.powi((b * 3.0).abs() as i32);
+            crate::flushes(device, size_of::<$float>()) && [a, b, power].into_iter().any(is_extreme)
         });
     )*};
 }
@@ -84,7 +88,7 @@ agree!(
     |x: f32| {
         (f16::from_f32(x).to_bits(), bf16::from_f32(x).to_bits());
         (
-            f16::from_f64(x as f64),
+            f16::from_f64(f64::from(x)),
             bf16::from_f64(x as f64),
             bf16::from_f64(x as f64 * 1.37),
         );
@@ -135,3 +139,48 @@ macro_rules! halves {
 }
 
 halves!(methods_of_f16 f16, methods_of_bf16 bf16,);
+
+/// A test that subnormal numbers survive unless the device says otherwise, and that quotients,
+/// roots and fused sums of numbers of every size are rounded as natively.
+macro_rules! rounding {
+    ($($test:ident $float:ident,)*) => {$(
+        #[test]
+        fn $test() {
+            use sortie::prelude::*;
+
+            #[device]
+            fn results(a: $float, b: $float, c: $float) -> [$float; 6] {
+                [a / b, a.abs().sqrt(), a % b, a.mul_add(b, c), a * b + c, a - b]
+            }
+
+            let any = |word: u64| $float::from_bits((word >> (64 - 8 * size_of::<$float>())) as _);
+            let near = |word: u64| any(word).abs().log2().fract() * 9.0 + 1e-3;
+            let mut words = words();
+            let mut next = || words.next().unwrap();
+            let triple = |i| match i % 3 {
+                0 => [next(), next(), next()].map(any),
+                1 => [next(), next(), next()].map(near),
+                _ => [near(next()), near(next()), 0.0].map(|x| if i % 2 == 0 { x } else { x * x }),
+            };
+            let count = if std::env::var_os("SORTIE_TEST_LONG").is_some() { 3_000_000 } else { 9000 };
+            let mut inputs = Vec::from_iter((0..count).map(triple));
+            inputs.iter_mut().step_by(2).for_each(|[a, b, c]| *c = *c * 1e-9 - *a * *b);
+            inputs.push([$float::MIN_POSITIVE, 0.25, $float::from_bits(3)]);
+            crate::on_each_device(|device| {
+                let inputs_there = device.upload(&inputs)?;
+                let got = inputs_there.iter().map(kernel!(|&[a, b, c]| results(a, b, c))).to_vec()?;
+                let flushes = crate::flushes(device, size_of::<$float>());
+                for (&[a, b, c], got) in inputs.iter().zip(got) {
+                    for (expected, got) in results(a, b, c).into_iter().zip(got) {
+                        let is_tiny = [a, b, c, a * b, expected].into_iter().any($float::is_subnormal);
+                        let same = expected.to_bits() == got.to_bits() || expected.is_nan() && got.is_nan();
+                        assert!(same || flushes && is_tiny, "{got:e}, not {expected:e}, of {a:e} {b:e} {c:e}");
+                    }
+                }
+                Ok(())
+            });
+        }
+    )*};
+}
+
+rounding!(rounding_of_f32 f32, rounding_of_f64 f64,);

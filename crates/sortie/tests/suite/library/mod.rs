@@ -1,8 +1,10 @@
 //! Std's functions give in a kernel what they give natively, panics included.
 
 /// A test that compares each expression, on each input, between these devices and native code.
+/// A closure after `but` says which inputs a device is spared.
 macro_rules! agree {
-    ($test:ident, $devices:expr, $inputs:expr, |$input:tt: $type:ty| { $($case:expr;)* }) => {
+    ($test:ident, $devices:expr, $inputs:expr, |$input:tt: $type:ty| { $($case:expr;)* }
+        $(, but $unfit:expr)?) => {
         #[test]
         // Many cases call a method where a shorter one would do, or one that must fail.
         #[allow(clippy::all)]
@@ -26,7 +28,9 @@ macro_rules! agree {
 
             let cases = [$(stringify!($case)),*];
             for device in $devices {
-                $crate::library::compare::compare(&device, &cases, &$inputs, evaluate, |items| {
+                let inputs = $inputs;
+                $(let inputs = Vec::from_iter(inputs.into_iter().filter(|&x| !$unfit(&device, x)));)?
+                $crate::library::compare::compare(&device, &cases, &inputs, evaluate, |items| {
                     items.iter().map(kernel!(|&(case, input)| evaluate(case, input))).to_vec()
                 });
             }

@@ -68,6 +68,7 @@ macro_rules! bounded {
                 [0.0, -0.0, 1.0, -1.0, 2.0, $float::INFINITY, -$float::INFINITY, $float::NAN];
             crate::on_each_device(|device| {
                 let mut beyond = Vec::new();
+                let flushes = crate::flushes(device, size_of::<$float>());
                 for (number, (bound, usual, name)) in (0..).zip(functions.clone()) {
                     let within = |word: u64| {
                         usual.start
@@ -89,6 +90,10 @@ macro_rules! bounded {
                     let errors = inputs
                         .iter()
                         .zip(got)
+                        .filter(|&(&(x, y), _)| {
+                            let numbers = [x, y, evaluate(number, x, y)];
+                            !flushes || !numbers.into_iter().any($float::is_subnormal)
+                        })
                         .map(|(&(x, y), got)| (ulps(got, evaluate(number, x, y)), (x, y)));
                     let (worst, input) = errors.max_by_key(|&(error, _)| error).unwrap();
                     println!("{device}: {} {name}: {worst} ulps", stringify!($float));
