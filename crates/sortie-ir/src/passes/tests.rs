@@ -241,3 +241,22 @@ fn what_a_device_lacks_is_named() {
     }
     assert!(Program::new(square(Type::F32), &poor).is_ok());
 }
+
+#[test]
+fn lanes_that_part_may_still_store_one_value() {
+    for (other, agree) in [(1_u32, true), (2, false)] {
+        let mut kernel = kernel(GROUPS, |builder, _| {
+            let (rounds, lane) = (builder.variable(Type::U32), builder.builtin(Builtin::Lane));
+            let first = builder.with(Binary::Eq, lane, 0);
+            let [yes, no] = [1, other].map(|n| vec![Stmt::Set(rounds, builder.constant(n))]);
+            builder.push(Stmt::If(first, yes, no));
+            let rounds = builder.op(Op::Get(rounds));
+            let once = builder.with(Binary::Eq, rounds, 1);
+            builder.when(once, |builder| builder.push(Stmt::Barrier));
+        });
+        assert_eq!(
+            super::uniformity::enforce(&mut kernel, 64, 32).is_ok(),
+            agree
+        );
+    }
+}

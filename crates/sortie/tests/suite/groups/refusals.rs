@@ -62,8 +62,29 @@ fn lanes_that_could_miss_each_other_are_refused() {
             _ => 0,
         }
     });
+    each_lane!(uneven_count, |group| -> () {
+        let (mut rounds, mut rest) = (0, group.lane());
+        while rest > 0 {
+            (rounds, rest) = (rounds + 1, rest / 3);
+        }
+        for _ in 0..rounds {
+            group.barrier();
+        }
+    });
+    each_lane!(uneven_choice, |group| -> () {
+        let (tile, mut rounds) = (group.shared::<u32>(64), group.count());
+        if group.lane() < 9 {
+            tile.set(group.lane(), 1);
+            rounds = 7;
+        }
+        for _ in 0..rounds {
+            group.barrier();
+        }
+    });
     on_each_device(|device| {
         let groups = device.groups(1).lanes(64);
+        assert_says(uneven_count(groups, device, 64), "a barrier is under");
+        assert_says(uneven_choice(groups, device, 64), "a barrier is under");
         assert_says(
             uneven_barrier(groups, device, 64),
             "a barrier is under a condition",

@@ -5,6 +5,8 @@
 //! index could differ too, if it races with a write; where a barrier depends on one, it is *settled*:
 //! rewritten so that all the lanes get the same answer.
 
+mod choice;
+
 use rustc_hash::FxHashMap;
 
 use super::address::Addresses;
@@ -151,7 +153,7 @@ impl Graph<'_> {
         match *stmt {
             Stmt::Let(value, op) => self.value(value, op, here),
             Stmt::Set(variable, value) => {
-                self.depend(Node::Variable(variable), [Node::Value(value), here]);
+                self.depend(Node::Variable(variable), [Node::Value(value)])
             }
             Stmt::Store(memory, index, value) => {
                 let on = [Node::Value(index), Node::Value(value), here];
@@ -262,6 +264,10 @@ impl Graph<'_> {
             };
             if let (Node::Value(value), true) = (node, sources.races) {
                 settled.insert(value, scope);
+            }
+            if let Node::Variable(variable) = node {
+                let conditions = choice::conditions(self.kernel, variable).into_iter();
+                pending.extend(conditions.map(|condition| (scope, Node::Value(condition))));
             }
             let on = match &sources.subgroup {
                 Some(less) if scope == Scope::Subgroup || self.one_subgroup => less,
