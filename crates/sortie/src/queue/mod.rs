@@ -46,6 +46,8 @@ struct State {
     ledger: Ledger,
     /// The pieces of work in the batch.
     queued: u32,
+    /// Whether another library has had the stream, and could add work that is not counted.
+    lent: bool,
     /// The oldest fault since a wait last reported one.
     unreported: Option<Error>,
     /// Made at the first launch.
@@ -89,6 +91,7 @@ impl Queue {
                 batch: Batch::new(queue.clone()),
                 ledger: Ledger::default(),
                 queued: 0,
+                lent: false,
                 unreported: None,
                 status: None,
                 spill: None,
@@ -368,7 +371,9 @@ impl State {
     }
 
     fn synchronize(&mut self) -> Result<()> {
-        self.settle()?;
+        if self.queued > 0 || self.lent {
+            self.settle()?;
+        }
         self.unreported.take().map_or(Ok(()), Err)
     }
 

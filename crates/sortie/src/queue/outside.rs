@@ -20,6 +20,7 @@ impl Queue {
     /// The driver's queue, once these buffers are fit to be used on it.
     pub fn lend(&self, bindings: &[Binding]) -> Result<raw::Queue> {
         let mut state = self.admit_decided(bindings)?;
+        state.lent = true;
         state.channel.flush()?;
         state.channel.stream.raw()
     }
