@@ -98,6 +98,26 @@ pub(super) fn precedes<K: Key>(a: K, b: K, tie: bool) -> bool {
     before
 }
 
+/// Spreads every bit of a word over all of them, as the last step of SplitMix64 does.
+#[device]
+#[inline(always)]
+fn mix(word: u64) -> u64 {
+    let word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ (word >> 31)
+}
+
+/// A fixed hash of all of a key's bits.
+#[device]
+#[inline(always)]
+pub(super) fn hash<K: Key>(key: K) -> u64 {
+    let mut hash = 0x9e37_79b9_7f4a_7c15_u64;
+    for word in 0..K::WIDTH.div_ceil(64) {
+        hash = mix(hash.wrapping_add(key.window(64 * word)));
+    }
+    hash
+}
+
 /// The window on a number whose bits are those of `upper` and then those of `lower`.
 #[device]
 fn joined<A: Key, B: Key>(upper: A, lower: B, low: u32) -> u64 {

@@ -21,12 +21,12 @@ const READY: u64 = 1 << 32;
 const READERS: usize = 4;
 
 /// Whether a device can relay.
-pub(crate) fn relays(device: &Device) -> bool {
+pub(super) fn relays(device: &Device) -> bool {
     device.info().groups_may_wait && device.info().atomics64
 }
 
 /// The memory for one launch of so many tiles, whose totals are `T`.
-pub(crate) fn mailboxes<T: Data>(device: &Device, tiles: usize) -> Result<Buffer<u64>> {
+pub(super) fn mailboxes<T: Data>(device: &Device, tiles: usize) -> Result<Buffer<u64>> {
     if tiles > 1 && relays(device) {
         return device.zeros(1 + 2 * tiles * T::SIZE.div_ceil(4).max(1));
     }
@@ -38,7 +38,7 @@ pub(crate) fn mailboxes<T: Data>(device: &Device, tiles: usize) -> Result<Buffer
 /// would hold up the next thread, so they take tiles as they come.
 #[device]
 #[inline(always)]
-pub(crate) fn next_tile(group: Group, mailboxes: &[AtomicU64]) -> usize {
+pub(super) fn next_tile(group: Group, mailboxes: &[AtomicU64]) -> usize {
     if group.lanes() > 1 || mailboxes.is_empty() {
         return group.index();
     }
@@ -53,7 +53,7 @@ pub(crate) fn next_tile(group: Group, mailboxes: &[AtomicU64]) -> usize {
 /// The launch must have a group for each tile, and these must be its [`mailboxes`].
 #[device]
 #[inline(always)]
-pub(crate) unsafe fn relay<T: Data>(
+pub(super) unsafe fn relay<T: Data>(
     group: Group,
     mailboxes: &[AtomicU64],
     (tile, total): (usize, T),

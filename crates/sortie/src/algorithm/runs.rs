@@ -1,11 +1,15 @@
 //! Scans and reductions that start afresh at each run of equal keys.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use super::key::{Key, same};
-use super::position::Position;
+use super::pack::{self, Pack};
 use super::prefix;
 use super::scan::{MOST_LANES, Scan};
 use super::tile::Rows;
-use crate::iter::{Indexed, collect::collect};
+use crate::iter::Indexed;
+use crate::iter::collect::{collect, concatenate};
+use crate::iter::window::{Needs, windows};
 use crate::kernel::{Count, Fixed, Origin};
 use crate::{Buffer, Chain, Code, Data, Error, Kernel, Result, Slice, device, kernel};
 
@@ -183,33 +187,51 @@ pub(super) fn run_lengths<K: Key>(
     keys: Slice<K>,
     origin: Origin,
 ) -> Result<(Buffer<K>, Buffer<usize>)> {
-    if keys.len() <= u32::MAX as usize {
-        return measure_runs(keys, kernel!(|index: usize| index as u32), origin);
-    }
-    measure_runs(keys, kernel!(|index: usize| index), origin)
-}
-
-/// `narrow` gives an index as the narrowest type that holds it.
-fn measure_runs<K: Key, P: Position + Data>(
-    keys: Slice<K>,
-    narrow: Kernel<(usize,), impl Code<(usize,), Output = P>>,
-    origin: Origin,
-) -> Result<(Buffer<K>, Buffer<usize>)> {
-    let starts = keys.iter().enumerate().filter_map(kernel!(|(index, &key)| {
-        // SAFETY: the index is in bounds.
-        if unsafe { starts_run(keys, index) } {
-            Some((key, narrow.call((index,))))
-        } else {
-            None
-        }
-    }));
-    let (starts, end) = (collect(&starts, origin)?, Count(keys.len()));
-    let runs = starts
-        .iter()
-        .enumerate()
-        .map(kernel!(|(run, &(key, start)): (usize, &(K, P))| {
-            let next = starts.get(run + 1).map_or(end, |next| next.1.position());
-            (key, next - start.position())
+    keys.region()?;
+    let (device, closed) = (keys.device(), AtomicUsize::new(0));
+    let needs = Needs {
+        scratch: device.stride::<K>() + size_of::<usize>() + pack::scratch::<u32>(device),
+        most: pack::MOST_ITEMS,
+    };
+    // A chain that streams nothing has its windows taken in order.
+    let parts = windows(&keys.iter(), needs, origin, |window| {
+        let (start, len) = (window.start, window.len);
+        // SAFETY: they are cut down to the elements that are written.
+        let (mut distinct, mut lengths) = unsafe { (device.uninit(len)?, device.uninit(len)?) };
+        let outputs = (distinct.as_scattered(), lengths.as_scattered());
+        // The first run of this window may have begun in those before.
+        let (rest, carried) = (keys.slice(start..), Count(start - closed.load(Relaxed)));
+        let ends = device.range(0..len).filter_map(kernel!(|index| {
+            // SAFETY: the window lies in the keys.
+            let (key, next): (K, K) = unsafe {
+                let next = (index + 1).min(rest.len() - 1);
+                (*rest.get_unchecked(index), *rest.get_unchecked(next))
+            };
+            ((index + 1 == rest.len()) | !same(key, next)).then_some((true, index as u32 + 1))
         }));
-    runs.unzip()
+        let measuring = Pack {
+            note: kernel!(|end: u32| end),
+            first: 0,
+            // SAFETY: an end follows a key, and each run has a place of its own.
+            emit: kernel!(|_: bool, run: usize, end: u32, previous: u32| unsafe {
+                let length = (end - previous) as usize + if run == 0 { carried } else { 0 };
+                outputs.write(run, (*rest.get_unchecked(end as usize - 1), length));
+            }),
+            both: false,
+            origin,
+        };
+        let (runs, end) = measuring.run(&ends)?;
+        if runs > 0 {
+            closed.store(start + end as usize, Relaxed);
+        }
+        Ok((
+            prefix(distinct, runs as usize)?,
+            prefix(lengths, runs as usize)?,
+        ))
+    })?;
+    let (all_keys, all_lengths) = parts.into_iter().unzip();
+    Ok((
+        concatenate(device, all_keys)?,
+        concatenate(device, all_lengths)?,
+    ))
 }

@@ -5,11 +5,11 @@
 //! totals, and again once those have been scanned.
 
 use super::relay::{mailboxes, next_tile, relay, relays};
-use super::tile::{MOST_HELD, Rows};
+use super::tile::{MOST_HELD, Rows, batch, batches};
 use crate::iter::Items;
 use crate::kernel::primitive::inlined;
 use crate::kernel::{Count, Fixed, Origin};
-use crate::{Buffer, Chain, Code, Data, Device, Group, Kernel, Result, device, kernel};
+use crate::{Buffer, Chain, Code, Data, Device, Group, Kernel, Result, SliceMut, device, kernel};
 
 /// The lanes in a group. A scan that holds more than its items in registers takes fewer.
 pub(super) const MOST_LANES: usize = 512;
@@ -84,6 +84,9 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                     let combine = |a, b| operator.call((a, b));
                     let tile = if relayed != 0 {
                         next_tile(group, mailboxes)
+                    } else if finishes {
+                        // The last tiles are the likeliest to be in the cache still.
+                        group.count() - 1 - group.index()
                     } else {
                         group.index()
                     };
@@ -92,10 +95,10 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                             return relay(group, mailboxes, (tile, total), identity, combine);
                         }
                         if finishes {
-                            return Some(if slots.is_empty() {
+                            return Some(if tile == 0 {
                                 identity
                             } else {
-                                slots.read(tile)
+                                slots.read(tile - 1)
                             });
                         }
                         if group.lane() == 0 {
@@ -116,14 +119,14 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                 }),
             )?;
             if !finishes {
-                self.scan_totals(&mut totals)?;
+                self.accumulate(totals.as_mut_slice())?;
             }
         }
         Ok(())
     }
 
-    /// Replaces each total by that of those before it, in one group.
-    fn scan_totals(self, totals: &mut Buffer<T>) -> Result<()> {
+    /// Replaces each total by that of those through it, in one group.
+    pub fn accumulate(self, mut totals: SliceMut<T>) -> Result<()> {
         let (
             device,
             Self {
@@ -140,20 +143,17 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
             origin,
             // SAFETY: each lane reads and writes slots of its own.
             kernel!(|group| unsafe {
-                let (combine, mut carry) = (|a, b| operator.call((a, b)), identity);
-                for first in (0..slots.len()).step_by(group.lanes()) {
-                    let index = first + group.lane();
-                    let own = if index < slots.len() {
-                        slots.read(index)
-                    } else {
-                        identity
-                    };
-                    let (before, total) = group.exclusive_scan(own, identity, combine);
-                    if index < slots.len() {
-                        slots.write(index, combine(carry, before));
-                    }
-                    carry = combine(carry, total);
-                }
+                let (combine, mut sum) = (|a, b| operator.call((a, b)), identity);
+                let each = slots.len().div_ceil(group.lanes());
+                let start = slots.len().min(group.lane() * each);
+                let sizes = (each.min(slots.len() - start), const { batch(64, T::SIZE) });
+                let load = |index: usize| slots.read(start + index);
+                batches((0, 1), sizes, load, |_, total| sum = combine(sum, total));
+                sum = group.exclusive_scan(sum, identity, combine).0;
+                batches((0, 1), sizes, load, |index, total| {
+                    sum = combine(sum, total);
+                    slots.write(start + index, sum);
+                });
             }),
         )
     }

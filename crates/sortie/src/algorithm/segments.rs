@@ -1,7 +1,7 @@
 //! Reduces each of many ranges of a chain.
 //!
-//! A team folds each segment. So that no team is left with a long one, the blocks of the chain that
-//! lie wholly inside a segment are folded beforehand, by a subgroup each.
+//! A team folds each segment, and its whole subgroup one that is much longer than most. The blocks of
+//! the chain that lie wholly inside a segment are folded beforehand, by a subgroup each.
 
 use super::position::Position;
 use super::scan::Scan;
@@ -14,6 +14,8 @@ use crate::{Buffer, Chain, Code, Data, Group, Result, Slice, Team, device, kerne
 const BLOCK: usize = 2048;
 /// The neighbouring items that a lane folds at each step.
 const STEP: usize = 8;
+/// The most items for each lane of a team that is not a whole subgroup.
+const PATIENCE: usize = 64;
 
 impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
     /// The total between each two neighbouring offsets. The chain must not
@@ -97,31 +99,37 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
                         );
                     });
                 }
-                let (first, last) = (start.div_ceil(BLOCK), end / BLOCK);
-                let (head, whole) = if first < last {
-                    (first * BLOCK - start, last - first)
-                } else {
-                    (end - start, 0)
+                let fold_range = |team: Team, (start, end): (usize, usize)| {
+                    let (first, last) = (start.div_ceil(BLOCK), end / BLOCK);
+                    let (head, whole) = if first < last {
+                        (first * BLOCK - start, last - first)
+                    } else {
+                        (end - start, 0)
+                    };
+                    // The items before the first whole block, then the blocks, then the items after.
+                    let piece = |at: usize| {
+                        if at >= head && at - head < whole {
+                            return *blocks.get_unchecked(first + (at - head));
+                        }
+                        let skipped = if at < head { 0 } else { whole * (BLOCK - 1) };
+                        group.item(&chain, start + at + skipped).unwrap_or(identity)
+                    };
+                    let pieces = (0, end - start - whole * (BLOCK - 1));
+                    fold(group, team, pieces, piece, (identity, combine))
                 };
-                // The items before the first whole block, then the blocks, then the items after.
-                let piece = |at: usize| {
-                    if at >= head && at - head < whole {
-                        return *blocks.get_unchecked(first + (at - head));
+                let subgroup = group.subgroup();
+                let can_help = team.lanes() < subgroup.lanes();
+                let is_long = can_help && end - start > PATIENCE * team.lanes();
+                let mut total = fold_range(team, (start, if is_long { start } else { end }));
+                let mut waiting = subgroup.ballot(is_long && team.lane() == 0);
+                while can_help && waiting != 0 {
+                    let owner = waiting.trailing_zeros() as usize;
+                    let helped = fold_range(subgroup, subgroup.shuffle((start, end), owner));
+                    if subgroup.lane() == owner {
+                        total = helped;
                     }
-                    group
-                        .item(
-                            &chain,
-                            start + at + if at < head { 0 } else { whole * (BLOCK - 1) },
-                        )
-                        .unwrap_or(identity)
-                };
-                let total = fold(
-                    group,
-                    team,
-                    (0, end - start - whole * (BLOCK - 1)),
-                    piece,
-                    (identity, combine),
-                );
+                    waiting &= waiting - 1;
+                }
                 if segment < output.len() && team.lane() == 0 {
                     output.write(segment, total);
                 }

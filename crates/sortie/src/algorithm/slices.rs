@@ -55,7 +55,7 @@ macro_rules! sorts {
 
             /// Sorts by a comparison, and keeps equal elements in order. A key is quicker.
             ///
-            /// If the comparison is not a total order, some elements may be lost and others repeated.
+            /// If the comparison is not a total order, the elements all stay, in some order.
             #[track_caller]
             pub fn sort_by<'x, K>(&mut self, compare: Kernel<(&'x T, &'x T), K>) -> Result<()>
             where

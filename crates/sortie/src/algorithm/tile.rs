@@ -60,20 +60,43 @@ pub(super) const MOST_HELD: usize = 64;
 #[inline(always)]
 pub(super) fn stream<T: Data>(
     group: Group,
+    sizes: (usize, usize),
+    load: impl Fn(usize) -> T,
+    visit: impl FnMut(usize, T),
+) {
+    stream_by((group.lane(), group.lanes()), sizes, load, visit);
+}
+
+/// The same for any run of lanes, given this one's index among them and their number.
+#[device]
+#[inline(always)]
+pub(super) fn stream_by<T: Data>(
+    (lane, lanes): (usize, usize),
     (len, batch): (usize, usize),
     load: impl Fn(usize) -> T,
     mut visit: impl FnMut(usize, T),
 ) {
-    if group.lanes() == 1 {
+    if lanes == 1 {
         for index in 0..len {
             visit(index, load(index));
         }
         return;
     }
+    batches((lane, lanes), (len, batch), load, visit);
+}
+
+/// The same, with batches even for a lane that is alone.
+#[device]
+#[inline(always)]
+pub(super) fn batches<T: Data>(
+    (lane, lanes): (usize, usize),
+    (len, batch): (usize, usize),
+    load: impl Fn(usize) -> T,
+    mut visit: impl FnMut(usize, T),
+) {
     // The mask lets the compiler count in 32 bits.
-    let index =
-        |done: u32, k: usize| (done & (u32::MAX >> 1)) as usize + k * group.lanes() + group.lane();
-    let (mut done, step) = (0, (batch * group.lanes()) as u32);
+    let index = |done: u32, k: usize| (done & (u32::MAX >> 1)) as usize + k * lanes + lane;
+    let (mut done, step) = (0, (batch * lanes) as u32);
     while done + step <= len as u32 {
         let mut items = [load(index(done, 0)); MOST_HELD];
         for k in 1..batch {

@@ -2,8 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::hash::mix;
-use super::key::{Key, precedes};
+use super::key::{Key, hash, precedes};
 use super::prefix;
 use super::sort::sort_by_key;
 use crate::iter::collect::{collect, materialise};
@@ -31,7 +30,7 @@ pub(super) fn top_k<'x, T: Data, K: Key>(
     if stride >= 4 && rank < SAMPLES / 2 {
         let (stride, rank) = (Count(stride), Count(rank));
         let sample = rows.device().range(0..SAMPLES).map(kernel!(
-            |index| rows[index * stride + mix(index as u64) as usize % stride]
+            |index| rows[index * stride + hash(index) as usize % stride]
         ));
         let mut sample = materialise::<_, _, false>(&sample, origin)?;
         sort_by_key(sample.as_mut_slice(), falling, origin)?;

@@ -94,7 +94,7 @@ pub(crate) fn collect<C: Chain<Item: Data>>(chain: &C, origin: Origin) -> Result
 }
 
 /// The elements of each part in turn.
-pub(super) fn concatenate<T: Data>(
+pub(crate) fn concatenate<T: Data>(
     device: &crate::Device,
     mut parts: smallvec::SmallVec<[Buffer<T>; 1]>,
 ) -> Result<Buffer<T>> {

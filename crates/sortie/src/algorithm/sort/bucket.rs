@@ -6,8 +6,6 @@
 use super::super::key::{Key, precedes};
 use super::super::tile::{MOST_HELD, Rows, scan_counts};
 use super::plan::Run;
-use super::shape::capacity;
-
 use crate::kernel::Scattered;
 use crate::{Data, Group, device};
 
@@ -24,7 +22,7 @@ const IDLE_BINS: usize = 32;
 ///
 /// # Safety
 ///
-/// The bucket must fit the capacity, and be this group's alone in both copies.
+/// The bucket must fit the room, and be this group's alone in both copies.
 #[device]
 #[inline(always)]
 pub(super) unsafe fn sort_bucket<T: Data, K: Key>(
@@ -32,9 +30,9 @@ pub(super) unsafe fn sort_bucket<T: Data, K: Key>(
     bucket: Run,
     (home, spare): (impl Rows<T>, impl Rows<T>),
     key: impl Fn(T) -> K + Copy,
-    (size_bits, most_bin_bits, stable): (usize, usize, bool),
+    (room, most_bin_bits, stable): (usize, usize, bool),
 ) -> bool {
-    let (len, room) = (bucket.len, capacity(size_bits));
+    let len = bucket.len;
     let (alone, len_bits) = (group.lanes() == 1, 32 - len.leading_zeros());
     let bin_bits = if alone {
         most_bin_bits.min(len_bits as usize)
@@ -79,9 +77,14 @@ pub(super) unsafe fn sort_bucket<T: Data, K: Key>(
             }
         };
         // Many lanes hold the rows in registers. Where they have none, they use bins of no account.
-        let (held, index) = (if alone { 0 } else { room / group.lanes() }, |k: usize| {
-            (k * group.lanes() + group.lane()) as u32
-        });
+        let (held, index) = (
+            if alone {
+                0
+            } else {
+                room.div_ceil(group.lanes())
+            },
+            |k: usize| (k * group.lanes() + group.lane()) as u32,
+        );
         let (mut rows, idle) = (
             [load(index(0).min(len - 1)); MOST_HELD],
             (1 << most_bin_bits) + group.lane() % IDLE_BINS,

@@ -5,8 +5,10 @@ mod digit;
 mod merge;
 mod plan;
 mod radix;
+mod rank;
 mod shape;
 mod split;
+mod strand;
 
 use std::cmp::Ordering;
 
@@ -45,16 +47,6 @@ impl<A: Data, B: Data> Sort<'_, A, B> {
             ..self
         }
     }
-
-    /// The most tiles that are merged by searching, which pays only while the device is idle.
-    fn most_ranked(&self) -> usize {
-        let units = self.device.info().compute_units as usize;
-        if self.shape.merge_lanes == 1 {
-            1
-        } else {
-            units.clamp(2, merge::MOST_RANKED)
-        }
-    }
 }
 
 /// Lends `work` two columns with a spare copy, unless there is nothing to sort.
@@ -71,11 +63,7 @@ fn with_spare<A: Data, B: Data>(
         return Ok(());
     }
     let shape = Shape::new(device, len, <(A, B)>::SIZE, stable);
-    let spare_len = if len > shape.bucket.min(merge::LONE_TILE) {
-        len
-    } else {
-        0
-    };
+    let spare_len = if rank::is_lone(len, shape) { 0 } else { len };
     // SAFETY: a row of the spare copy is read only after it is written. One tile needs none.
     let mut spare = unsafe { (device.uninit(spare_len)?, device.uninit(spare_len)?) };
     let (home, spare) = (
@@ -109,8 +97,8 @@ fn by_key<A: Data, B: Data, K: Key>(
             (first.slice_mut(part.clone()), second.slice_mut(part)),
             how,
             |sort| {
-                if sort.len <= sort.shape.bucket * sort.most_ranked() {
-                    return merge::sort(sort, radix::by_key(key), true);
+                if sort.is_short() {
+                    return rank::sort(sort, radix::by_key(key));
                 }
                 radix::sort(sort, key)
             },
@@ -202,7 +190,7 @@ fn by_comparison<T: Data>(
     let mut none = nothing(rows.device(), rows.len())?;
     let before = kernel!(|a: (T, ()), b: (T, ())| before.call((a.0, b.0)));
     with_spare((rows, none.as_mut_slice()), (origin, true), |sort| {
-        merge::sort(sort, before, false)
+        merge::sort(sort, before)
     })
 }
 

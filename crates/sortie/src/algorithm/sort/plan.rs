@@ -27,10 +27,13 @@ pub(super) const SEGMENTS: usize = 0;
 pub(super) const TILES: usize = 1;
 pub(super) const BUCKETS: usize = 2;
 pub(super) const CROWDED: usize = 3;
-pub(super) const COUNTERS: usize = 4;
+/// 1 if some segment is known to hold different keys.
+pub(super) const UNEQUAL: usize = 4;
+/// A multiple of 16 bytes, so that each level's are aligned.
+pub(super) const COUNTERS: usize = 8;
 
-/// The neighbouring digits whose counts one group adds up: a sector of memory.
-pub(super) const COLUMNS: usize = 8;
+/// The neighbouring digits whose counts lie together: a sector of memory.
+const COLUMNS: usize = 8;
 /// The counts that a lane loads before it uses any.
 const BATCH: usize = 16;
 
@@ -39,6 +42,13 @@ pub(super) type Lists<'a> = (Scattered<'a, Run>, Scattered<'a, Run>, Scattered<'
 
 #[device]
 impl Run {
+    /// The tiles of so many rows that cover it. A division that could fault would slow every launch
+    /// after it.
+    #[inline(always)]
+    fn tiles(self, tile: u32) -> u32 {
+        self.len.div_ceil(tile.max(1))
+    }
+
     /// The digit that splits it.
     #[inline(always)]
     pub fn digit(self, width: usize) -> Digit {
@@ -67,7 +77,7 @@ pub(super) unsafe fn list_tiles(
     tile: u32,
     (first, step): (usize, usize),
 ) {
-    for index in (first..segment.len.div_ceil(tile) as usize).step_by(step) {
+    for index in (first..segment.tiles(tile) as usize).step_by(step) {
         let offset = index as u32 * tile;
         let (start, len) = (segment.start + offset, tile.min(segment.len - offset));
         // SAFETY: the list has room for every segment's tiles.
@@ -85,6 +95,13 @@ pub(super) unsafe fn list_tiles(
     }
 }
 
+/// The digits whose counts a group of so many lanes adds up.
+#[device]
+#[inline(always)]
+pub(super) fn columns(lanes: usize) -> usize {
+    (lanes / 128).clamp(1, COLUMNS)
+}
+
 /// Replaces each count of some digits by the sum of those in the tiles before it, and adds a row of
 /// totals. A column's sums all have an offset, so only their differences mean anything.
 ///
@@ -94,7 +111,7 @@ pub(super) unsafe fn list_tiles(
 #[device]
 #[inline(always)]
 pub(super) unsafe fn sum_columns(group: Group, counts: Scattered<u32>, tiles: usize, radix: usize) {
-    let columns = COLUMNS.min(group.lanes());
+    let columns = columns(group.lanes());
     let (parts, column, part) = (
         group.lanes() / columns,
         group.lane() % columns,
@@ -185,7 +202,7 @@ impl Planner<'_> {
         }
         let (radix, team) = (1_usize << self.digit_bits, group.subgroup());
         let first = segment.link as usize;
-        let last = first + segment.len.div_ceil(self.tile) as usize;
+        let last = first + segment.tiles(self.tile) as usize;
         // SAFETY: each element is written by one lane before a barrier, and read after it. The
         // counters hand out each entry of a list once.
         unsafe {
@@ -288,7 +305,7 @@ impl Planner<'_> {
             let link = self
                 .next_counters
                 .get_unchecked(TILES)
-                .fetch_add(run.len.div_ceil(self.tile), Relaxed);
+                .fetch_add(run.tiles(self.tile), Relaxed);
             self.next.0.write(index as usize, Run { link, ..run });
             self.next.2.write(index as usize, 0);
             (Run { link, ..run }, index)

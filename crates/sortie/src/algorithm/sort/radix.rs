@@ -7,15 +7,16 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::super::key::{Key, precedes};
-use super::super::tile::Rows;
+use super::super::key::{Key, precedes, same};
+use super::super::tile::{Rows, batch, stream};
 use super::bucket::sort_bucket;
 use super::digit::{SAMPLES, guess};
 use super::merge::sort_runs;
 use super::plan::{
-    BUCKETS, COLUMNS, COUNTERS, CROWDED, Planner, Run, SEGMENTS, TILES, list_tiles, sum_columns,
+    BUCKETS, COUNTERS, CROWDED, Planner, Run, SEGMENTS, TILES, UNEQUAL, columns, list_tiles,
+    sum_columns,
 };
-use super::shape::Shape;
+use super::shape::{Shape, levels};
 use super::split::{Mover, count};
 use super::{Sort, Table};
 use crate::kernel::{Count, Fixed, Origin};
@@ -76,8 +77,7 @@ pub(super) fn sort<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>>(
     };
     let mut level = radix.start()?;
     // Evenly spread keys need this many levels, which are queued at once.
-    let mut levels = 1 + (len / (shape.bucket + 1)).max(1).ilog(shape.radix()) as usize;
-    levels = levels.min(deepest);
+    let mut levels = levels(len, shape.bucket, shape.digit_bits).min(deepest);
     loop {
         let batch = level.depth;
         let most = (level.segments.len()).saturating_mul(shape.radix().pow(levels as u32) * 2);
@@ -89,12 +89,18 @@ pub(super) fn sort<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>>(
             level = radix.split(level, &mut buckets, batch)?;
         }
         radix.finish(&buckets, &mut crowded, batch)?;
+        // For a short input, another level and its wait would take half as long again.
+        let settles = level.depth == 1;
+        if settles {
+            radix.settle(&level)?;
+        }
         let counters = radix.counters.to_vec()?;
         let counter = |depth: usize, which: usize| counters[depth * COUNTERS + which] as usize;
         crowded.truncate(counter(batch, CROWDED));
         if !crowded.is_empty() {
             let runs = kernel!(|index: usize| {
-                let run: Run = crowded[index];
+                // SAFETY: it is asked only for those that are listed.
+                let run: Run = unsafe { *crowded.get_unchecked(index) };
                 (run.start as usize, run.len as usize, run.link != 0)
             });
             // SAFETY: buckets fit, and do not overlap.
@@ -102,7 +108,8 @@ pub(super) fn sort<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>>(
         }
         level.segments.truncate(counter(level.depth, SEGMENTS));
         level.tiles.truncate(counter(level.depth, TILES));
-        if level.segments.is_empty() || level.depth == deepest {
+        let settled = settles && counter(level.depth, UNEQUAL) == 0;
+        if level.segments.is_empty() || settled || level.depth == deepest {
             return Ok(());
         }
         levels = 1;
@@ -236,9 +243,7 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
             }),
         )?;
         let (lanes, radix) = (device.group_lanes(1024), Fixed(shape.radix() as u16));
-        let groups = device
-            .groups(shape.radix() / COLUMNS.min(lanes))
-            .lanes(lanes);
+        let groups = device.groups(shape.radix() / columns(lanes)).lanes(lanes);
         groups.launch(
             origin,
             // SAFETY: there is a row for each listed tile and one more.
@@ -299,6 +304,35 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
         )
     }
 
+    /// Copies home the segments of a level that lies in the spare copy, and notes whether any holds
+    /// two different keys. If none does, they are sorted.
+    fn settle(&mut self, level: &Level) -> Result<()> {
+        let (device, home, spare) = (self.sort.device, self.sort.home, self.sort.spare);
+        let mut counters = self.counters.slice_mut(level.depth * COUNTERS..);
+        let (counters, key) = (counters.as_atomic(), self.key);
+        let (segments, tiles) = (&level.segments, &level.tiles);
+        device.groups(tiles.len()).launch(
+            self.sort.origin,
+            // SAFETY: listed tiles lie in the rows, do not overlap, and name listed segments.
+            kernel!(|group| unsafe {
+                if group.index() < counters.get_unchecked(TILES).load(Relaxed) as usize {
+                    let tile: Run = *tiles.get_unchecked(group.index());
+                    let model = segments.get_unchecked(tile.link as usize).start as usize;
+                    let (model, start) = (key.call((spare.read(model),)), tile.start as usize);
+                    let sizes = (tile.len as usize, const { batch(64, <(A, B)>::SIZE) });
+                    let (load, mut equal) = (|index: usize| spare.read(start + index), true);
+                    stream(group, sizes, load, |index, row| {
+                        equal &= same(key.call((row,)), model);
+                        home.write(start + index, row);
+                    });
+                    if !equal {
+                        counters.get_unchecked(UNEQUAL).store(1, Relaxed);
+                    }
+                }
+            }),
+        )
+    }
+
     /// Sorts the buckets, and lists those that counting does not suit.
     fn finish(
         &mut self,
@@ -322,6 +356,7 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
             Fixed(shape.bin_bits),
             Fixed(stable.into()),
         );
+        let sixteenths = Fixed(shape.sixteenths);
         let groups = (2 * len / shape.bucket + 1).min(64 * device.info().compute_units as usize);
         let step = Count(groups);
         device.groups(groups).lanes(shape.count_lanes).launch(
@@ -338,7 +373,7 @@ impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, 
                         bucket,
                         (home, spare),
                         key,
-                        (size_bits, bin_bits, stable != 0),
+                        (sixteenths << size_bits >> 4, bin_bits, stable != 0),
                     );
                     if !sorted && group.lane() == 0 {
                         crowded.write(

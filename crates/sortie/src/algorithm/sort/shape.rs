@@ -6,6 +6,8 @@ use crate::Device;
 /// The rows that a lane of a merge takes. It is odd, so that lanes meet in no bank.
 pub(super) const STRAND: usize = 9;
 
+/// The widest digit.
+const DIGIT_BITS: u16 = 8;
 /// The bytes of rows that a group splits at a time. Memory takes long runs of a digit best.
 const SPLIT_BYTES: usize = 64 << 10;
 /// The most shared memory for a bucket, which leaves room for several groups on a multiprocessor.
@@ -25,6 +27,8 @@ pub(super) struct Shape {
     pub tile: usize,
     /// What gives a bucket's [`capacity`].
     pub size_bits: u16,
+    /// The room of a group that sorts a bucket by counting, in sixteenths of `1 << size_bits`.
+    pub sixteenths: u16,
     /// The lanes in a group that sorts a bucket by counting, and the width of its bins' index.
     pub count_lanes: usize,
     pub bin_bits: u16,
@@ -42,6 +46,11 @@ pub(super) fn capacity(size_bits: usize) -> usize {
     STRAND << (size_bits - 3)
 }
 
+/// The levels after which `len` evenly spread keys are in buckets.
+pub(super) fn levels(len: usize, bucket: usize, digit_bits: u16) -> usize {
+    1 + (len / (bucket + 1)).max(1).ilog(1 << digit_bits) as usize
+}
+
 impl Shape {
     /// For `len` rows of `size` bytes.
     pub fn new(device: &Device, len: usize, size: usize, stable: bool) -> Self {
@@ -53,7 +62,6 @@ impl Shape {
         let size_bits = |bytes: usize, row_bytes: usize| {
             (bytes.min(shared) / row_bytes / STRAND).max(1).ilog2() + 3
         };
-        let digit_bits = 8;
         if device.group_lanes(2) == 1 {
             // A bucket is counted beside its bins, or else merged between two copies.
             let (size_bits, share) = (
@@ -61,7 +69,7 @@ impl Shape {
                 len / (4 * info.compute_units as usize),
             );
             return Self {
-                digit_bits,
+                digit_bits: DIGIT_BITS,
                 split_lanes: 1,
                 split_held: 1,
                 tile: share.clamp(1 << 12, 1 << 17),
@@ -69,17 +77,33 @@ impl Shape {
                 merge_lanes: 1,
                 bin_bits: size_bits as u16,
                 size_bits: size_bits as u16,
+                sixteenths: 2 * STRAND as u16,
                 bucket: share.max(1 << 11).min(capacity(size_bits as usize)),
             };
         }
         // Beside each row go half a bin and, if the sort is stable, its origin.
         let row_bytes = size + if stable { 4 } else { 2 };
-        let size_bits = size_bits(BUCKET_BYTES, row_bytes).min(device.group_lanes(512).ilog2() + 3);
+        let most_bits = device.group_lanes(512).ilog2() + 3;
+        let size_bits = size_bits(BUCKET_BYTES, row_bytes).min(most_bits);
+        // With half the bins for each row, nearly twice the rows may fit, which can save a level.
+        let (usual, tight) = (capacity(size_bits as usize), 17 << size_bits >> 3);
+        let squeezes = size_bits < most_bits
+            && tight * (row_bytes - 2) + (2 << size_bits) <= shared
+            && levels(len, tight, DIGIT_BITS) < levels(len, usual, DIGIT_BITS);
+        let bucket = if squeezes { tight } else { usual };
+        // Fewer digits have longer runs, which memory takes better.
+        let spare_bit = levels(len, bucket, DIGIT_BITS - 1) == levels(len, bucket, DIGIT_BITS);
+        let digit_bits = DIGIT_BITS - u16::from(spare_bit);
+        let (bin_bits, size_bits) = (size_bits - 1, size_bits + u32::from(squeezes));
         let merge_lanes = 1 << (size_bits - 3);
-        let split_lanes =
-            device.group_lanes((shared / 2 / size).min(if stable { 256 } else { 512 }));
-        let subgroups =
-            split_lanes.div_ceil(device.target().subgroup_lanes(split_lanes as u32) as usize);
+        // A stable split has counters for each subgroup, which may take half of the memory.
+        let subgroup = device.target().subgroup_lanes(u32::MAX) as usize;
+        let most_lanes = match stable {
+            true => (subgroup * (shared / 2 / (4 << digit_bits))).min(256),
+            false => 512,
+        };
+        let split_lanes = device.group_lanes((shared / 2 / size).min(most_lanes));
+        let subgroups = split_lanes.div_ceil(subgroup);
         let counters = (4 << digit_bits) * if stable { 1 + subgroups } else { 2 };
         let bytes = if stable {
             SPLIT_BYTES
@@ -88,7 +112,6 @@ impl Shape {
         };
         let held = bytes.min(shared.saturating_sub(counters)) / size / split_lanes;
         let split_held = held.clamp(1, if stable { MOST_HELD / 2 } else { MOST_HELD });
-        let bin_bits = size_bits - 1;
         Self {
             digit_bits,
             split_lanes,
@@ -105,7 +128,8 @@ impl Shape {
             merge_lanes,
             size_bits: size_bits as u16,
             bin_bits: bin_bits as u16,
-            bucket: capacity(size_bits as usize),
+            sixteenths: 2 * STRAND as u16 - u16::from(squeezes),
+            bucket,
         }
     }
 

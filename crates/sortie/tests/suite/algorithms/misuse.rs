@@ -118,24 +118,33 @@ fn bad_arguments_are_refused_before_anything_moves() {
 }
 
 #[test]
-fn a_comparison_that_is_no_order_stays_in_bounds() {
+fn an_inconsistent_order_loses_nothing() {
+    let sorted = |mut words: Vec<u32>| {
+        words.sort_unstable();
+        words
+    };
     on_quick_devices(|device| {
-        let words = Vec::from_iter(
-            Spread::Uniform
-                .words(12_001)
-                .into_iter()
-                .map(|word| word | 1),
-        );
-        let mut padded = device.upload(&[&[0], &words[..], &[0]].concat())?;
-        padded
-            .slice_mut(1..12_002)
-            .sort_by(kernel!(|a, b| (a.wrapping_mul(*b | 2) >> 31).cmp(&1)))?;
-        let found = padded.to_vec()?;
-        assert!(
-            found[0] == 0
-                && found[12_002] == 0
-                && found[1..12_002].iter().all(|word| word % 2 == 1)
-        );
+        // Every comparison is at random, or only a few are, as with a NaN among floats.
+        for (len, rarity) in [(700, 1), (20_001, 1), (20_001, 300), (20_001, 5000_u32)] {
+            let words = Spread::Uniform.words(len);
+            let mut padded = device.upload(&[&[0], &words[..], &[0]].concat())?;
+            padded.slice_mut(1..=len).sort_by(kernel!(|a, b| {
+                match a % rarity == 0 || b % rarity == 0 {
+                    true => (a.wrapping_mul(*b | 2) >> 31).cmp(&1),
+                    false => a.cmp(b),
+                }
+            }))?;
+            let found = padded.to_vec()?;
+            assert_eq!((found[0], found[len + 1]), (0, 0));
+            assert!(
+                sorted(found[1..=len].to_vec()) == sorted(words),
+                "{len}, {rarity}"
+            );
+        }
+        let words = Spread::Uniform.words(30_000);
+        let unsorted = device.upload(&words)?;
+        let (left, right) = unsorted.as_slice().split_at(14_000);
+        assert!(sorted(left.merge(right)?.to_vec()?) == sorted(words));
         Ok(())
     });
 }
