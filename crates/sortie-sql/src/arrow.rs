@@ -12,7 +12,7 @@ use rusqlite::types::ValueRef;
 
 use crate::load::EXACT;
 use crate::results::Part;
-use crate::statement::Source;
+use crate::rows::Source;
 use crate::value::{Class, Value};
 use crate::{Error, Result, Rows};
 

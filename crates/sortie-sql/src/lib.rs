@@ -38,6 +38,7 @@ mod places;
 mod plan;
 mod query;
 mod results;
+mod rows;
 mod run;
 mod sqlite;
 mod statement;
@@ -47,8 +48,9 @@ mod value;
 pub use connection::Connection;
 pub use error::{Error, Result};
 pub use options::{Layout, Offload, Placement, Progress};
+pub use rows::{Row, Rows};
 pub use rusqlite;
 pub use sqlite::{Serialize, set_serialize};
-pub use statement::{Row, Rows, Statement};
+pub use statement::Statement;
 #[cfg(feature = "arrow")]
 pub use {arrow_array, arrow_schema};

@@ -74,18 +74,18 @@ impl Places {
 
     /// Gives a store to the device that was opened for a place, and says where that is. `cpu`
     /// stands in for a device that is no better.
-    pub fn adopt(&mut self, mut place: Place, mut device: Device) -> Result<Place> {
+    pub fn adopt(&mut self, mut place: Place, device: Device) -> Place {
         if place == Place::Driver && device.runs_native() {
-            (self.best, place, device) = (Place::Host, Place::Host, Place::Host.open()?);
+            (self.best, place) = (Place::Host, Place::Host);
         }
         self.stores[place as usize].get_or_insert_with(|| Store::new(device, self.budget));
-        Ok(place)
+        place
     }
 
     /// The store of a place, or of the one that stands in for it.
     pub fn open(&mut self, mut place: Place) -> Result<(Place, &mut Store)> {
         if self.store(place).is_none() {
-            place = self.adopt(place, place.open()?)?;
+            place = self.adopt(place, place.open()?);
         }
         let store = self.stores[place as usize].as_mut().expect("it is open");
         match is_able(store.device.info()) {

@@ -1,17 +1,11 @@
-//! A prepared statement, and the rows that it gives.
-
-use std::sync::Arc;
-use std::time::Instant;
+//! A prepared statement.
 
 use rusqlite::ffi;
-use rusqlite::types::{FromSql, FromSqlError, ToSql, ValueRef};
+use rusqlite::types::ToSql;
 
-use crate::auto::Observed;
-use crate::engine::Answer;
-use crate::results::Part;
 use crate::sqlite::Prepared;
 use crate::value::Value;
-use crate::{Connection, Error, Offload, Placement, Result, plan};
+use crate::{Connection, Error, Offload, Result, Rows, plan};
 
 /// A prepared statement, made by [`Connection::prepare`]. Where it runs is decided each time.
 pub struct Statement<'c> {
@@ -137,198 +131,15 @@ impl<'c> Statement<'c> {
             Ok(mut engine) => engine.run(&self.sql, &self.parameters, self.offload)?,
             Err(_) => Err("another query is running".into()),
         };
-        let (source, names, placement) = match outcome {
-            Ok(Answer {
-                parts,
-                names,
-                placement,
-            }) => (
-                Source::Device {
-                    parts,
-                    part: 0,
-                    next: 0,
-                },
-                names,
-                placement,
-            ),
-            Err(why) => {
-                self.prepared.take_count(ffi::SQLITE_STMTSTATUS_VM_STEP);
-                let start = Instant::now();
-                let pending = Some(self.prepared.step()?);
-                let names = self.prepared.column_names().into();
-                let stepped = Stepped {
-                    connection: self.connection,
-                    prepared: &mut self.prepared,
-                    sql: &self.sql,
-                    pending,
-                    start,
-                    first: start.elapsed().as_secs_f64(),
-                };
-                (Source::Sqlite(stepped), names, Placement::Sqlite(why))
-            }
-        };
-        Ok(Rows {
-            source,
-            names,
-            placement,
-        })
+        match outcome {
+            Ok(answer) => Ok(Rows::of_device(answer)),
+            Err(why) => Rows::of_sqlite(self.connection, &mut self.prepared, &self.sql, why),
+        }
     }
 }
 
 impl std::fmt::Debug for Statement<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.debug_tuple("Statement").field(&self.sql).finish()
-    }
-}
-
-/// A statement that SQLite is running.
-pub(crate) struct Stepped<'s> {
-    connection: &'s Connection,
-    prepared: &'s mut Prepared,
-    sql: &'s str,
-    /// What the next step gives, if that is known.
-    pending: Option<bool>,
-    start: Instant,
-    /// The seconds that its first step took.
-    first: f64,
-}
-
-impl Drop for Stepped<'_> {
-    fn drop(&mut self) {
-        self.prepared.reset();
-        let steps = self.prepared.take_count(ffi::SQLITE_STMTSTATUS_VM_STEP);
-        if let Ok(mut engine) = self.connection.engine.try_borrow_mut() {
-            let (first, all) = (self.first, self.start.elapsed().as_secs_f64());
-            engine.observe(self.sql, Observed { steps, first, all });
-        }
-    }
-}
-
-pub(crate) enum Source<'s> {
-    /// With the position of the next row.
-    Device {
-        parts: Vec<Part>,
-        part: usize,
-        next: usize,
-    },
-    Sqlite(Stepped<'s>),
-}
-
-/// The rows of one run of a [`Statement`].
-pub struct Rows<'s> {
-    pub(crate) source: Source<'s>,
-    names: Arc<[String]>,
-    placement: Placement,
-}
-
-impl Rows<'_> {
-    /// Where the statement runs.
-    pub fn placement(&self) -> &Placement {
-        &self.placement
-    }
-
-    /// The names of the columns.
-    pub fn column_names(&self) -> &[String] {
-        &self.names
-    }
-
-    /// The next row, if there is one.
-    #[allow(clippy::should_implement_trait, reason = "a row borrows from its rows")]
-    #[inline]
-    pub fn next(&mut self) -> Result<Option<Row<'_>>> {
-        let values = match &mut self.source {
-            Source::Device { parts, part, next } => {
-                while parts.get(*part).is_some_and(|part| *next == part.len) {
-                    (*part, *next) = (*part + 1, 0);
-                }
-                *next += 1;
-                parts.get(*part).map(|part| Values::Device(part, *next - 1))
-            }
-            Source::Sqlite(Stepped {
-                prepared, pending, ..
-            }) => {
-                // After its end or an error, another step would run the statement again.
-                let more = pending.replace(false).map_or_else(|| prepared.step(), Ok)?;
-                *pending = (!more).then_some(false);
-                more.then_some(Values::Sqlite(prepared))
-            }
-        };
-        Ok(values.map(|values| Row {
-            values,
-            names: &self.names,
-        }))
-    }
-}
-
-impl std::fmt::Debug for Rows<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_tuple("Rows")
-            .field(&self.names)
-            .field(&self.placement)
-            .finish()
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Values<'r> {
-    Device(&'r Part, usize),
-    Sqlite(&'r Prepared),
-}
-
-/// One row of a result. Columns count from 0.
-#[derive(Clone, Copy)]
-pub struct Row<'r> {
-    values: Values<'r>,
-    names: &'r [String],
-}
-
-impl<'r> Row<'r> {
-    /// Its values, in order.
-    #[inline]
-    pub fn values(self) -> impl ExactSizeIterator<Item = ValueRef<'r>> {
-        (0..self.names.len()).map(move |column| self.value(column))
-    }
-
-    #[inline]
-    fn value(self, column: usize) -> ValueRef<'r> {
-        match self.values {
-            Values::Device(part, row) => part.get(row, column),
-            Values::Sqlite(prepared) => prepared.get(column),
-        }
-    }
-
-    /// One value as SQLite has it.
-    #[inline]
-    pub fn get_ref(&self, column: usize) -> Result<ValueRef<'r>> {
-        match column < self.names.len() {
-            true => Ok(self.value(column)),
-            false => Err(rusqlite::Error::InvalidColumnIndex(column).into()),
-        }
-    }
-
-    /// One value as a Rust type.
-    #[inline]
-    pub fn get<T: FromSql>(&self, column: usize) -> Result<T> {
-        let value = self.get_ref(column)?;
-        T::column_result(value).map_err(|error| {
-            Error::Sqlite(match error {
-                FromSqlError::InvalidType => rusqlite::Error::InvalidColumnType(
-                    column,
-                    self.names[column].clone(),
-                    value.data_type(),
-                ),
-                error => rusqlite::Error::FromSqlConversionFailure(
-                    column,
-                    value.data_type(),
-                    error.into(),
-                ),
-            })
-        })
-    }
-}
-
-impl std::fmt::Debug for Row<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.debug_list().entries(self.values()).finish()
     }
 }

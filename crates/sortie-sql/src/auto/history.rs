@@ -1,5 +1,7 @@
 //! What has been measured of one query. Times are in seconds.
 
+use std::sync::Arc;
+
 use super::cost::Costs;
 use crate::places::Place;
 use crate::sqlite::Version;
@@ -44,8 +46,9 @@ pub(crate) struct History {
     /// How often it has been weighed up, and the time that SQLite would take for all those runs.
     pub(super) runs: u64,
     pub(super) demand: f64,
-    /// With the versions of its tables, if they have any.
-    pub(super) costs: Option<(Option<Vec<Version>>, Costs)>,
+    /// The versions of its tables at its last run, if they have any, and what was expected then.
+    pub(super) versions: Option<Vec<Version>>,
+    pub(super) costs: Option<Arc<Costs>>,
 }
 
 impl History {
@@ -75,6 +78,22 @@ impl History {
             (false, _) => {}
         }
         (record.is_compiled, record.failure) = (true, None);
+    }
+
+    pub(super) fn rehearsed(&mut self, place: Place, time: f64) {
+        let host = self.records[Place::Host as usize]
+            .warm
+            .filter(|_| place == Place::Driver);
+        let record = &mut self.records[place as usize];
+        (record.is_compiled, record.warm, record.failure) = (true, Some(time), None);
+        match host
+            .into_iter()
+            .chain(self.sqlite)
+            .all(|other| time < other)
+        {
+            true => record.tries = 0,
+            false => self.postpone(place),
+        }
     }
 
     pub fn failed(&mut self, place: Place, why: String) {

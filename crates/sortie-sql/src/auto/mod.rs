@@ -5,6 +5,7 @@
 mod background;
 mod cost;
 mod history;
+mod outlook;
 mod rehearsal;
 
 use std::sync::Arc;
@@ -20,7 +21,8 @@ use crate::value::Value;
 use crate::{Layout, Result};
 use cost::Costs;
 use history::negligible;
-use rehearsal::{Rehearsal, Trial};
+use outlook::Outlook;
+use rehearsal::{Ending, Rehearsal, Trial};
 
 /// In fewer bytes than this, or than so many for each byte of a query, no scan is worth planning.
 const SMALL_DATABASE: usize = 1 << 20;
@@ -30,12 +32,6 @@ const LONG_QUERY: usize = 16 << 10;
 /// A run lends a rehearsal this share of SQLite's time, or so many seconds if that is more.
 const LENT_SHARE: f64 = 0.025;
 const LENT: f64 = 2.5e-4;
-/// Tables that take longer to load than so many runs in SQLite are left alone.
-const MOST_LOAD: f64 = 10.0;
-/// SQLite must have spent this many times as long on a query as a driver takes to start.
-const PATIENCE: f64 = 10.0;
-/// What is not measured must be this much quicker.
-const MARGIN: f64 = 1.2;
 /// A query whose parameters change may be quick next time, however slow it was. So SQLite's time
 /// counts only up to this many times that of its scans.
 const MOST_OVER_SCANS: f64 = 4.0;
@@ -74,21 +70,21 @@ pub(crate) struct Auto {
 impl Auto {
     /// Takes in what has been done in the background.
     pub fn poll(&mut self, places: &mut Places, queries: &mut Queries) {
-        let polled = self
+        let ending = self
             .rehearsal
             .as_mut()
-            .map(|rehearsal| rehearsal.poll(places));
-        let Some(outcome) = polled.and_then(Result::transpose) else {
-            return;
-        };
-        let Some(Rehearsal { trial, .. }) = self.rehearsal.take() else {
-            return;
-        };
-        if let Some(query) = queries
-            .get_mut(&trial.sql)
-            .filter(|query| query.has(&trial.plan))
+            .and_then(|rehearsal| rehearsal.poll(places));
+        let Some(ending) = ending else { return };
+        if let Some(Rehearsal { trial, .. }) = self.rehearsal.take()
+            && let Some(query) = queries
+                .get_mut(&trial.sql)
+                .filter(|query| query.has(&trial.plan))
         {
-            conclude(&mut query.history, trial.place, outcome);
+            match ending {
+                Ending::Timed(time) => query.history.rehearsed(trial.place, time),
+                Ending::Failed(error) => query.history.failed(trial.place, error.reason()),
+                Ending::Abandoned => query.history.postpone(trial.place),
+            }
         }
     }
 
@@ -110,13 +106,12 @@ impl Auto {
         }
         let steps = Steps::of(&mut query.steps, catalog.db, request.sql)?;
         let (history, versions) = (&mut query.history, plan.versions(catalog));
-        let known = history
-            .costs
-            .take()
-            .filter(|known| versions.is_some() && known.0 == versions);
-        let is_steady = known.is_some();
-        let costs = known.map_or_else(|| Costs::of(catalog, plan, steps), |known| Ok(known.1))?;
-        let costs = &history.costs.insert((versions.clone(), costs)).1;
+        let is_steady = versions.is_some() && history.versions == versions;
+        let costs = match history.costs.clone().filter(|_| is_steady) {
+            Some(costs) => costs,
+            None => Arc::new(Costs::of(catalog, plan, steps)?),
+        };
+        (history.costs, history.versions) = (Some(costs.clone()), versions.clone());
         let mut sqlite = costs.sqlite.max(history.sqlite.unwrap_or(0.0));
         if !request.parameters.is_empty() {
             sqlite = sqlite.min(MOST_OVER_SCANS * costs.sqlite);
@@ -125,60 +120,25 @@ impl Auto {
             return decline("it is quick there");
         }
         (history.runs, history.demand) = (history.runs + 1, history.demand + sqlite);
-
-        let load = |place: Place| {
-            let holds = |scan| {
-                places
-                    .store(place)
-                    .is_some_and(|store| store.holds(catalog, scan))
-            };
-            costs.load(plan.scans.iter().map(holds))
-        };
-        // A device may find only as it runs that it cannot do these, or not as cleverly as SQLite.
         let is_doubtful = plan.concatenates || steps.searches_range();
-        // A query that is being repeated will soon be rehearsed, and need take no risk.
-        let caution = if is_steady { 1.5 } else { 1.0 };
-        let time = |place: Place| {
-            let (record, load) = (&history.records[place as usize], load(place));
-            let run = record.warm.unwrap_or(costs.run(plan, place));
-            match record.is_compiled {
-                _ if record.failure.is_some() || !places.allows(place) => f64::INFINITY,
-                true if load == 0.0 => run,
-                true => MARGIN * record.cold.max(load + costs.derived + run),
-                false if is_doubtful => f64::INFINITY,
-                false => {
-                    MARGIN
-                        * (caution * cost::start(plan, places, place) + load + costs.derived + run)
-                }
-            }
+        let outlook = Outlook {
+            catalog,
+            places,
+            plan,
+            costs: &costs,
+            history,
+            sqlite,
+            is_steady,
+            is_doubtful,
         };
-        let [host, driver] = Place::ALL.map(time);
-        let best = if driver < host {
-            Place::Driver
-        } else {
-            Place::Host
-        };
-        let (present, chosen) = (
-            host.min(driver),
-            (host.min(driver) < sqlite).then_some(best),
-        );
-
-        let is_promising = |&place: &Place| {
-            // A driver is slow to start, and a process cannot end until it has.
-            let patience = if chosen.is_some() { 1.0 } else { PATIENCE };
-            let is_earned = match place {
-                Place::Host => chosen.is_none(),
-                Place::Driver => history.demand > patience * cost::start(plan, places, place),
-            };
-            (is_earned && places.allows(place) && chosen != Some(place))
-                && history.runs >= history.records[place as usize].due
-                && MARGIN * costs.run(plan, place) < present.min(sqlite)
-                && load(place) < MOST_LOAD * sqlite
-        };
-        let (most_pairs, lent) = ((sqlite * PAIRS) as usize, LENT.max(LENT_SHARE * sqlite));
-        let may_start = is_steady && self.rehearsal.is_none() && Oracle::allows_threads();
-        if let Some(versions) = versions.filter(|_| may_start)
-            && let Some(place) = Place::ALL.into_iter().find(is_promising)
+        let (quickest, failure) = (outlook.quickest(), outlook.failure());
+        let (chosen, most_pairs) = (quickest.map(|pair| pair.0), (sqlite * PAIRS) as usize);
+        let is_own = |rehearsal: &Rehearsal| Arc::ptr_eq(&rehearsal.trial.plan, plan);
+        self.rehearsal
+            .take_if(|rehearsal| is_own(rehearsal) && chosen == Some(rehearsal.trial.place));
+        if let Some(versions) =
+            versions.filter(|_| self.rehearsal.is_none() && Oracle::allows_threads())
+            && let Some(place) = outlook.worth_rehearsing(quickest)
         {
             let trial = Trial {
                 sql: request.sql.into(),
@@ -192,18 +152,14 @@ impl Auto {
             };
             self.rehearsal = Some(Rehearsal::new(trial, places));
         }
-        self.lend(catalog, places, lent)?;
-
-        let allowed = Place::ALL.into_iter().filter(|&place| places.allows(place));
-        let failure = allowed
-            .filter_map(|place| history.records[place as usize].failure.as_deref())
-            .next();
-        match chosen {
-            Some(place) => Ok((place, most_pairs)),
-            None if self.rehearsal.is_some() && failure.is_none() => {
+        self.lend(catalog, places, LENT.max(LENT_SHARE * sqlite))?;
+        match (chosen, failure) {
+            (Some(place), _) => Ok((place, most_pairs)),
+            (_, Some(why)) => decline(why),
+            _ if self.rehearsal.as_ref().is_some_and(is_own) => {
                 decline("the device is being made ready")
             }
-            None => decline(failure.unwrap_or("it should be quicker there")),
+            _ => decline("it should be quicker there"),
         }
     }
 
@@ -219,29 +175,8 @@ impl Auto {
                 self.rehearsal = None;
                 return Err(error);
             }
-            Err(error) => rehearsal.fail(error),
+            Err(_) => rehearsal.abandon(),
         }
         Ok(())
-    }
-}
-
-/// Notes the time that a rehearsal took, or why it failed.
-fn conclude(history: &mut History, place: Place, outcome: Result<f64>) {
-    let time = match outcome {
-        Ok(time) => time,
-        Err(error) => return history.failed(place, error.reason()),
-    };
-    let rival = history.records[Place::Host as usize]
-        .warm
-        .filter(|_| place == Place::Driver);
-    let record = &mut history.records[place as usize];
-    (record.is_compiled, record.warm, record.failure) = (true, Some(time), None);
-    match rival
-        .into_iter()
-        .chain(history.sqlite)
-        .all(|other| time < other)
-    {
-        true => record.tries = 0,
-        false => history.postpone(place),
     }
 }

@@ -51,7 +51,15 @@ enum Stage {
     Reading(Box<Reading>),
     /// It gives the store, and the seconds that the query took.
     Running(Background<(Store, f64)>),
-    Failed(String),
+    Abandoned,
+}
+
+pub(super) enum Ending {
+    /// The query took so many seconds.
+    Timed(f64),
+    Failed(Error),
+    /// It came to nothing, though the query may yet run there.
+    Abandoned,
 }
 
 pub(super) struct Rehearsal {
@@ -79,35 +87,34 @@ impl Rehearsal {
         }
     }
 
-    pub fn fail(&mut self, error: Error) {
-        self.stage = Stage::Failed(error.reason());
+    pub fn abandon(&mut self) {
+        self.stage = Stage::Abandoned;
     }
 
-    /// Takes in what the background has made. At the end, it gives the query's time.
-    pub fn poll(&mut self, places: &mut Places) -> Result<Option<f64>> {
+    /// Takes in what the background has made, and says how the rehearsal has ended, if it has.
+    pub fn poll(&mut self, places: &mut Places) -> Option<Ending> {
+        let place = self.trial.place;
         match &self.stage {
-            Stage::Opening(work) => {
-                if let Some(device) = work.outcome().transpose()? {
-                    if places.adopt(self.trial.place, device)? != self.trial.place {
-                        return decline("there is no better device than cpu");
-                    }
-                    self.stage = Stage::Opened;
-                }
-            }
+            Stage::Opening(work) => match work.outcome()?.map(|device| places.adopt(place, device))
+            {
+                Ok(adopted) if adopted == place => self.stage = Stage::Opened,
+                Ok(_) => return Some(Ending::Abandoned),
+                Err(error) => return Some(Ending::Failed(error)),
+            },
             Stage::Running(work) => {
-                if let Some((store, seconds)) = work.outcome().transpose()? {
-                    places.open(self.trial.place)?.1.absorb(store);
-                    return Ok(Some(seconds));
-                }
+                let absorbed = work.outcome()?.and_then(|(store, seconds)| {
+                    places.open(place)?.1.absorb(store);
+                    Ok(seconds)
+                });
+                return Some(absorbed.map_or_else(Ending::Failed, Ending::Timed));
             }
-            Stage::Failed(why) => return decline(why),
+            Stage::Abandoned => return Some(Ending::Abandoned),
             Stage::Opened | Stage::Reading(_) => {}
         }
-        Ok(None)
+        None
     }
 
-    /// Reads for about so many seconds, if there is anything to read. Says whether its tables are
-    /// still as they were.
+    /// Reads for about so many seconds, if there is anything to read. Says whether it can go on.
     pub fn advance(
         &mut self,
         catalog: &Catalog,
@@ -120,6 +127,10 @@ impl Rehearsal {
             place,
             ..
         } = &self.trial;
+        // What the background compiles is of use even after a write.
+        if !matches!(self.stage, Stage::Opened | Stage::Reading(_)) {
+            return Ok(true);
+        }
         if !plan
             .scans
             .iter()

@@ -8,6 +8,7 @@ mod accumulate;
 mod array;
 mod cell;
 mod emit;
+mod folder;
 mod launch;
 mod node;
 mod program;

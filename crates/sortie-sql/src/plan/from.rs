@@ -8,7 +8,7 @@ use super::syntax::{self, name};
 use super::{Comparison, Expr, Origin, Select, Source};
 use crate::Result;
 use crate::error::decline;
-use crate::sqlite::{Function, Relation};
+use crate::sqlite::Relation;
 use crate::value::{Affinity, Collation};
 
 /// A source as expressions see it.
@@ -326,16 +326,6 @@ impl<'t> Binder<'_, 't> {
                 };
                 Ok((named, Origin::Table(stored)))
             }
-        }
-    }
-
-    /// Whether a call is of an aggregate. One that the device cannot stand in for is declined.
-    pub fn is_aggregate(&mut self, function: &str, arguments: usize) -> Result<bool> {
-        match self.catalog.function(function, arguments)? {
-            Function::Scalar => Ok(false),
-            Function::Aggregate => Ok(true),
-            Function::Volatile => decline(format!("{function}() is not deterministic")),
-            Function::Foreign => decline(format!("{function}() is not SQLite's own")),
         }
     }
 }

@@ -1,9 +1,11 @@
 //! A query with its names resolved. How to run it is decided later, when the data is known.
 
 mod bind;
+mod call;
 mod expr;
 mod from;
 mod operand;
+mod subquery;
 mod syntax;
 
 use std::collections::BTreeSet;

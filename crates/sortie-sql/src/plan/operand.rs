@@ -1,19 +1,16 @@
 //! Resolves an expression, and applies SQLite's rules for affinities and collations.
 
-use std::sync::Arc;
+use sqlite3_parser::ast::{self, Literal, Operator, UnaryOperator};
 
-use sqlite3_parser::ast::{self, LikeOperator, Literal, Operator, UnaryOperator};
-
-use super::bind::{Binder, Bound, MOST_PARTS, Output};
-use super::expr::Nested;
+use super::bind::{Binder, MOST_PARTS};
 use super::syntax::{bare, name, unquoted};
-use super::{Aggregate, Arithmetic, Comparison, Expr, Fold, Key, Op, Select, Subquery};
+use super::{Arithmetic, Comparison, Expr, Key, Op, Subquery};
 use crate::Result;
 use crate::error::decline;
 use crate::value::{Affinity, Collation, Value};
 
 /// The most arms of a `CASE`, or arguments of a function.
-const MOST_ARMS: usize = 256;
+pub(super) const MOST_ARMS: usize = 256;
 
 /// An expression with what it brings to a comparison.
 #[derive(Clone)]
@@ -27,7 +24,7 @@ pub(super) struct Operand {
 
 impl Operand {
     /// An expression of some operands. It has no affinity, and keeps only an explicit collation.
-    fn of<'a>(expr: Expr, operands: impl IntoIterator<Item = &'a Self>) -> Self {
+    pub fn of<'a>(expr: Expr, operands: impl IntoIterator<Item = &'a Self>) -> Self {
         let explicit = operands.into_iter().find(|operand| operand.is_explicit);
         Self {
             expr,
@@ -37,14 +34,14 @@ impl Operand {
         }
     }
 
-    fn apply(op: Op, operands: &[Self]) -> Self {
+    pub fn apply(op: Op, operands: &[Self]) -> Self {
         Self::of(
             Expr::new(op, operands.iter().map(|operand| operand.expr.clone())),
             operands,
         )
     }
 
-    fn literal(value: Value) -> Self {
+    pub fn literal(value: Value) -> Self {
         Self::of(Expr::literal(value), [])
     }
 
@@ -56,7 +53,7 @@ impl Operand {
     }
 
     /// The affinity that it is given when it is compared with an operand that has `other`.
-    fn conversion(&self, other: Option<Affinity>) -> Option<Affinity> {
+    pub fn conversion(&self, other: Option<Affinity>) -> Option<Affinity> {
         match (self.affinity, other?) {
             (Some(own), _) if own.is_numeric() => None,
             (_, other) if other.is_numeric() => Some(Affinity::Numeric),
@@ -65,7 +62,7 @@ impl Operand {
         }
     }
 
-    fn converted(&self, other: Option<Affinity>) -> Expr {
+    pub fn converted(&self, other: Option<Affinity>) -> Expr {
         match self.conversion(other) {
             Some(affinity) if !matches!(&self.expr.op, Op::Literal(value) if affinity.keeps(value)) => {
                 Expr::new(Op::Apply(affinity), [self.expr.clone()])
@@ -74,7 +71,7 @@ impl Operand {
         }
     }
 
-    fn collation_with(&self, right: &Self) -> Collation {
+    pub fn collation_with(&self, right: &Self) -> Collation {
         let explicit = [self, right]
             .into_iter()
             .find(|operand| operand.is_explicit);
@@ -105,7 +102,7 @@ impl<'t> Binder<'_, 't> {
         }
     }
 
-    fn exprs(
+    pub fn exprs(
         &mut self,
         trees: impl IntoIterator<Item = &'t ast::Expr<'t>>,
     ) -> Result<Vec<Operand>> {
@@ -346,142 +343,6 @@ impl<'t> Binder<'_, 't> {
             base.iter().chain(&parts),
         ))
     }
-
-    fn in_list(
-        &mut self,
-        left: &'t ast::Expr<'t>,
-        not: bool,
-        list: &'t [ast::Expr<'t>],
-    ) -> Result<Operand> {
-        if list.is_empty() {
-            // SQLite drops the left side, which may or may not have made the query an aggregate.
-            let before = self.scope().aggregates.len();
-            self.expr(left)?;
-            return match self.scope().aggregates.len() == before {
-                true => Ok(Operand::literal(Value::Integer(not.into()))),
-                false => decline("an aggregate is looked up in an empty list"),
-            };
-        }
-        if let [only] = list
-            && let ast::Expr::Subquery(select) = bare(only)
-        {
-            let (left, Bound { select, outputs }) = (self.expr(left)?, self.select(select)?);
-            return membership(left, not, select, &outputs);
-        }
-        let operands = self.exprs([left].into_iter().chain(list))?;
-        let (left, items) = (&operands[0], &operands[1..]);
-        // SQLite turns a list of one constant into `=`.
-        let collation = match items {
-            [only] if only.expr.uses.is_empty() => left.collation_with(only),
-            _ => left.collation.unwrap_or_default(),
-        };
-        let plain = |item: &Operand| Operand {
-            affinity: None,
-            ..item.clone()
-        };
-        let items = items
-            .iter()
-            .map(|item| plain(item).converted(left.affinity));
-        let among = Expr::new(
-            Op::In(collation),
-            [left.expr.clone()].into_iter().chain(items),
-        );
-        Ok(Operand::of(among.negated_if(not), &operands))
-    }
-
-    fn in_select(&mut self, tree: &'t ast::Expr<'t>) -> Result<Operand> {
-        let (left, not, (select, outputs)) = match tree {
-            ast::Expr::InSelect { lhs, not, rhs } => (
-                lhs,
-                not,
-                self.select(rhs)
-                    .map(|bound| (bound.select, bound.outputs))?,
-            ),
-            ast::Expr::InTable { lhs, not, rhs, .. } => (lhs, not, self.whole(rhs)?),
-            _ => return decline("its syntax is not supported"),
-        };
-        membership(self.expr(left)?, *not, select, &outputs)
-    }
-
-    fn subquery(&mut self, tree: &'t ast::Select<'t>, kind: Subquery) -> Result<Operand> {
-        let Bound { select, outputs } = self.select(tree)?;
-        let mut operand = Operand::apply(Op::Subquery(kind, Nested(Arc::new(select))), &[]);
-        if kind == Subquery::Scalar {
-            operand.affinity = only(&outputs)?.affinity;
-        }
-        Ok(operand)
-    }
-
-    fn like(
-        &mut self,
-        operator: LikeOperator,
-        not: bool,
-        trees: [&'t ast::Expr<'t>; 2],
-        escape: Option<&'t ast::Expr<'t>>,
-    ) -> Result<Operand> {
-        let function = match operator {
-            LikeOperator::Like => "like",
-            LikeOperator::Glob => "glob",
-            LikeOperator::Match | LikeOperator::Regexp => return decline("it has MATCH or REGEXP"),
-        };
-        let mut operand = self.call(function, trees.into_iter().chain(escape), false, None)?;
-        operand.expr = operand.expr.negated_if(not);
-        Ok(operand)
-    }
-
-    fn call(
-        &mut self,
-        function: &str,
-        trees: impl IntoIterator<Item = &'t ast::Expr<'t>>,
-        distinct: bool,
-        tail: Option<&'t ast::FunctionTail<'t>>,
-    ) -> Result<Operand> {
-        if tail.is_some_and(|tail| tail.over_clause.is_some()) {
-            return decline("it has a window function");
-        }
-        let operands = self.exprs(trees)?;
-        if !self.is_aggregate(function, operands.len())? {
-            return scalar(function, &operands);
-        }
-        let filter = self.exprs(tail.and_then(|tail| tail.filter_clause))?.pop();
-        let separator = || {
-            operands
-                .get(1)
-                .map_or(Expr::literal(Value::text(",")), |s| s.expr.clone())
-        };
-        let aggregate = Aggregate {
-            function: match function {
-                "count" => Fold::Count,
-                "sum" => Fold::Sum,
-                "total" => Fold::Total,
-                "avg" => Fold::Average,
-                "min" => Fold::Min,
-                "max" => Fold::Max,
-                "group_concat" | "string_agg" => Fold::Concat(separator()),
-                _ => return decline(format!("the aggregate {function}() is not supported")),
-            },
-            argument: operands
-                .first()
-                .map_or_else(|| Expr::integer(1).into(), Operand::key),
-            distinct,
-            filter: filter.map(|filter| filter.expr),
-            weight: None,
-        };
-        let scope = self.scope();
-        let latest = aggregate.exprs().flat_map(|expr| &expr.uses).max();
-        if latest.is_some_and(|column| column.source < scope.id) {
-            return decline("an aggregate belongs to an enclosing query");
-        }
-        let known = scope
-            .aggregates
-            .iter()
-            .position(|known| *known == aggregate);
-        let index = known.unwrap_or(scope.aggregates.len());
-        scope
-            .aggregates
-            .extend(known.is_none().then_some(aggregate));
-        Ok(Operand::of(Expr::column(scope.id, index), &operands))
-    }
 }
 
 /// An operator on two operands. `keyword` is the `TRUE` or `FALSE` that follows an `IS`.
@@ -523,49 +384,4 @@ fn combine(operator: Operator, keyword: Option<bool>, operands: &[Operand; 2]) -
         Operator::ArrowRightShift => Expr::new(Op::Call("->>".into(), Collation::Binary), exprs()),
     };
     Operand::of(expr, operands)
-}
-
-fn scalar(function: &str, operands: &[Operand]) -> Result<Operand> {
-    // JSON functions mark their values for each other, and a column cannot hold the mark.
-    let marks = |name: &str| name.starts_with("json") || name == "->";
-    let marked = |op: &Op| match op {
-        Op::Call(name, _) => marks(name),
-        Op::Subquery(..) => true,
-        _ => false,
-    };
-    let heeds = function.starts_with("json") && function != "json_extract" || function == "subtype";
-    if operands.len() > MOST_ARMS || heeds && operands.iter().any(|arg| arg.expr.contains(&marked))
-    {
-        return decline(format!("the arguments of {function}() are not supported"));
-    }
-    if function.starts_with("sqlite_") {
-        return decline(format!("{function}() is about SQLite itself"));
-    }
-    let collation = operands
-        .iter()
-        .find_map(|operand| operand.collation)
-        .unwrap_or_default();
-    Ok(Operand::apply(
-        Op::Call(function.into(), collation),
-        operands,
-    ))
-}
-
-/// The one column of a subquery.
-fn only(outputs: &[Output]) -> Result<&Operand> {
-    match outputs {
-        [output] if !output.is_erratic => Ok(&output.operand),
-        [_] => decline("the arms of a compound subquery have different affinities"),
-        _ => decline("it has a row value"),
-    }
-}
-
-fn membership(left: Operand, not: bool, select: Select, outputs: &[Output]) -> Result<Operand> {
-    let right = only(outputs)?;
-    let kind = Subquery::In(right.conversion(left.affinity), left.collation_with(right));
-    let among = Expr::new(
-        Op::Subquery(kind, Nested(Arc::new(select))),
-        [left.converted(right.affinity)],
-    );
-    Ok(Operand::of(among.negated_if(not), [&left]))
 }

@@ -2,10 +2,10 @@
 
 mod generate;
 
-use sortie_sql::{Layout, Offload};
+use sortie_sql::{Layout, Offload, rusqlite};
 
 use crate::judge::{Tally, compare, in_parallel};
-use crate::{database, effort};
+use crate::{effort, wrap};
 use generate::Generator;
 
 const QUERIES_FOR_A_SEED: usize = 12;
@@ -16,8 +16,17 @@ fn play(seed: usize, is_whole: bool) -> Tally {
         Tally::default(),
     );
     let mut script = generator.schema();
-    let mut db = database(&script);
-    db.set_offload(Offload::Prefer);
+    // A file's pages are decoded, and a small table in memory is read through a statement.
+    let folder = tempfile::tempdir().unwrap();
+    let sqlite =
+        rusqlite::Connection::open([folder.path().join("db"), ":memory:".into()][seed % 2].clone())
+            .unwrap();
+    sqlite
+        .execute_batch(&format!(
+            "PRAGMA synchronous = OFF; PRAGMA page_size = 512; {script}"
+        ))
+        .unwrap();
+    let mut db = wrap(sqlite, Offload::Prefer);
     db.set_layout([Layout::Shards, Layout::Rows, Layout::Block][seed % 3]);
     generator.is_whole = is_whole;
     for round in 0..QUERIES_FOR_A_SEED {
