@@ -1,5 +1,7 @@
 //! Buffers, chains and the other ways to launch a kernel.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use sortie::Error;
 use sortie::build::{Built, Var};
 use sortie::prelude::*;
@@ -204,6 +206,11 @@ pub fn tally<T: Copy + From<u8> + std::ops::AddAssign>(
     counts
 }
 
+/// Work that no device can do.
+fn standard_hash(value: u64) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+}
+
 pub fn launches() -> Vec<Feature> {
     vec![
         feature(
@@ -251,18 +258,18 @@ pub fn launches() -> Vec<Feature> {
         feature(
             "host for 1% of items",
             |it| {
-                let digits = kernel!(|&time: &u64| match time % 100 {
-                    0 => host(|| time.to_string().len()),
+                let hashed = kernel!(|&time: &u64| match time % 100 {
+                    0 => host(|| standard_hash(time)),
                     _ => 0,
                 });
-                it.times.iter().map(digits).collect::<Buffer<_>>()
+                it.times.iter().map(hashed).collect::<Buffer<_>>()
             },
             |it| {
-                let digits = |time: &u64| match time % 100 {
-                    0 => time.to_string().len(),
+                let hashed = |time: &u64| match time % 100 {
+                    0 => standard_hash(*time),
                     _ => 0,
                 };
-                it.times.iter().map(digits).collect()
+                it.times.iter().map(hashed).collect()
             },
         ),
         feature(

@@ -74,16 +74,22 @@ fn reorder_bytes(dtype: DType, items: &mut [&mut [u8]]) -> DType {
 
 /// The items in C's order, wherever the strides put them.
 fn reorder_items(header: &NpyHeader, bytes: &[u8], size: usize) -> Vec<u8> {
-    let item = |mut index: u64| {
-        let axes = header.shape().iter().zip(header.strides()).rev();
-        let steps = axes.map(|(len, stride)| {
-            let step = index % len * stride;
-            index /= len;
-            step as usize
-        });
-        &bytes[steps.sum::<usize>() * size..][..size]
-    };
-    (0..header.len()).flat_map(item).copied().collect()
+    let axes = header.shape().iter().zip(header.strides());
+    let mut axes = axes.map(|(&len, &stride)| (len as usize, stride as usize * size));
+    let (columns, step) = axes.next_back().unwrap_or((1, size));
+    let mut ordered = vec![0; bytes.len()];
+    // Neighbouring rows read the same lines of the cache.
+    for (mut index, row) in ordered.chunks_mut((columns * size).max(1)).enumerate() {
+        let mut at = 0;
+        for (len, stride) in axes.clone().rev() {
+            (at, index) = (at + index % len * stride, index / len);
+        }
+        for item in row.chunks_exact_mut(size) {
+            item.copy_from_slice(&bytes[at..at + size]);
+            at += step;
+        }
+    }
+    ordered
 }
 
 impl Form {

@@ -1,10 +1,12 @@
-//! Counts the items in each bin: in a table for each group if that fits, and otherwise in one.
+//! Counts the items in each bin: in a table for each group if that fits, and otherwise in one, of
+//! which each core of a CPU [owns](super::owner) a part.
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::owner::{for_own, owners};
 use super::position::Position;
 use super::tile::stream;
-use crate::iter::collect::materialise;
+use crate::iter::collect::{collect, materialise};
 use crate::iter::visit::{self, reaches_host};
 use crate::iter::window::{Needs, windows};
 use crate::kernel::{Count, Fixed, Origin};
@@ -21,15 +23,17 @@ pub(super) fn histogram<P: Position>(
     origin: Origin,
 ) -> Result<Buffer<usize>> {
     let chain = chain.map(kernel!(|item: P| item.position()));
+    let owned = chain.device().runs_native() && bins > TABLES[TABLES.len() - 1];
     let (slow, needs) = (
         reaches_host(&chain, origin)?,
         Needs {
-            scratch: 0,
+            scratch: if owned { size_of::<usize>() } else { 0 },
             most: 1 << 30,
         },
     );
-    let parts = windows(&chain, needs, origin, |window| {
-        count(&window, window.len, (bins, slow), origin)
+    let parts = windows(&chain, needs, origin, |window| match owned {
+        true => count_by_owners(window, bins, origin),
+        false => count(&window, window.len, (bins, slow), origin),
     })?;
     let mut totals = materialise::<_, _, false>(
         &parts[0].iter().map(kernel!(|&count| count as usize)),
@@ -41,6 +45,27 @@ pub(super) fn histogram<P: Position>(
             .zip(counts)
             .for_each(kernel!(|(total, &count)| *total += count as usize))?;
     }
+    Ok(totals)
+}
+
+fn count_by_owners(
+    chain: impl Chain<Item = usize>,
+    bins: usize,
+    origin: Origin,
+) -> Result<Buffer<u32>> {
+    let named = chain.map(kernel!(|bin: usize| checked(bin, bins)));
+    let (device, places) = (named.device(), collect(&named, origin)?);
+    let mut totals = device.zeros::<u32>(bins)?;
+    let (counts, groups) = (totals.as_scattered(), owners(device, places.len()));
+    device.groups(groups).lanes(1).launch(
+        origin,
+        // SAFETY: each bin is checked, and has one owner.
+        kernel!(|group| unsafe {
+            for_own(group, places, bins, |_, bin| {
+                *counts.get_unchecked_mut(bin) += 1
+            })
+        }),
+    )?;
     Ok(totals)
 }
 

@@ -13,6 +13,7 @@ mod extreme;
 mod hash;
 mod histogram;
 mod key;
+mod owner;
 pub(crate) mod pack;
 mod position;
 mod relay;

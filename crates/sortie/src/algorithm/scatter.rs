@@ -1,14 +1,17 @@
 //! Writes values where their indices say, so that the last of those with one index wins.
 //!
 //! The first item to claim a place writes it, and a later one marks the place as contested. Only
-//! if some place is are the items read twice more: to find the last for it, and to write that.
+//! if some place is are the items read twice more: to find the last for it, and to write that. On a CPU,
+//! each core writes the places that it [owns](super::owner).
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
+use super::owner::{for_own, owners};
 use super::position::Position;
 use super::tile::Rows;
+use crate::iter::collect::materialise;
 use crate::iter::visit;
 use crate::iter::window::{Needs, windows};
 use crate::kernel::{Count, Origin};
@@ -30,21 +33,61 @@ pub(super) fn scatter<P: Position + Data, T: Data>(
     mut target: SliceMut<T>,
     origin: Origin,
 ) -> Result<()> {
+    let native = pairs.device().runs_native();
     // Winners are numbered in 32 bits.
     let (needs, target) = (
         Needs {
-            scratch: 0,
+            scratch: if native { size_of::<usize>() } else { 0 },
             most: 1 << 31,
         },
         Mutex::new(&mut target),
     );
-    windows(pairs, needs, origin, |pairs| {
-        scatter_window(&pairs, pairs.len, &mut target.lock(), origin)
+    windows(pairs, needs, origin, |pairs| match native {
+        true => by_owners(&pairs, pairs.len, &mut target.lock(), origin),
+        false => by_claims(&pairs, pairs.len, &mut target.lock(), origin),
     })
     .map(drop)
 }
 
-fn scatter_window<P: Position + Data, T: Data>(
+#[device]
+#[inline(always)]
+fn checked(place: usize, len: usize) -> usize {
+    assert!(
+        place < len,
+        "index out of bounds: the len is {len} but the index is {place}"
+    );
+    place
+}
+
+fn by_owners<P: Position + Data, T: Data>(
+    pairs: &impl Chain<Item = (P, T)>,
+    len: usize,
+    target: &mut SliceMut<T>,
+    origin: Origin,
+) -> Result<()> {
+    let (device, slots) = (pairs.device(), target.as_scattered());
+    // SAFETY: the indices are its span, and it writes nothing.
+    let pairs = || unsafe { pairs.window(0..len) };
+    // It captures the target, so that a fault spoils that.
+    let place = kernel!(|(place, _): (P, T)| checked(place.position(), slots.len()));
+    let (places, pairs) = (
+        materialise::<_, _, false>(&pairs().map(place), origin)?,
+        &pairs(),
+    );
+    device.groups(owners(device, len)).lanes(1).launch(
+        origin,
+        // SAFETY: each index is in the span, and each place is checked and has one owner.
+        kernel!(|group| unsafe {
+            for_own(group, places, slots.len(), |index, place| {
+                if let Some((_, value)) = group.item(&pairs, index) {
+                    slots.write(place, value);
+                }
+            })
+        }),
+    )
+}
+
+fn by_claims<P: Position + Data, T: Data>(
     pairs: &impl Chain<Item = (P, T)>,
     len: usize,
     target: &mut SliceMut<T>,
@@ -65,11 +108,7 @@ fn scatter_window<P: Position + Data, T: Data>(
     let pairs = || unsafe { pairs.window(0..len) };
     // SAFETY: the place is checked, and only one item finds it unclaimed.
     let claim = kernel!(|(place, value): (P, T)| unsafe {
-        let (place, len) = (place.position(), slots.len());
-        assert!(
-            place < len,
-            "index out of bounds: the len is {len} but the index is {place}"
-        );
+        let place = checked(place.position(), slots.len());
         let (word, bit) = flag(place);
         if flags.get_unchecked(word).fetch_or(bit, Relaxed) & bit == 0 {
             slots.write(place, value);

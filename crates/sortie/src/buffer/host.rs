@@ -36,7 +36,7 @@ pub(super) unsafe fn upload<T: Data>(to: Region, from: &[T]) -> Result<()> {
     let mut bytes = Vec::new();
     let start = if encoded::<T>(to) && to.bytes > 0 {
         bytes = room(to.bytes)?;
-        bytes.resize(to.bytes, 0);
+        bytes.par_extend(rayon::iter::repeat_n(0, to.bytes).with_min_len(64 * SHARE));
         let pairs = bytes.par_chunks_mut(T::SIZE).zip(from).with_min_len(SHARE);
         pairs.for_each(|(bytes, element)| element.encode(bytes));
         bytes.as_ptr()
@@ -68,18 +68,24 @@ pub(super) fn download<T: Data>(from: Region, len: usize) -> Result<Vec<T>> {
         // SAFETY: the layouts are the same.
         return unsafe { download_plain(from, len) };
     }
+    let mut vec = room(len)?;
+    decoded(from, len)?.collect_into_vec(&mut vec);
+    Ok(vec)
+}
+
+/// Downloads a region of `len` encoded elements, and gives them for many threads to decode.
+fn decoded<T: Data>(from: Region, len: usize) -> Result<impl IndexedParallelIterator<Item = T>> {
     // SAFETY: every byte of an encoded buffer is a `u8`.
     let bytes = unsafe { download_plain::<u8>(from, from.bytes)? };
-    let decode = |index: usize| T::decode(&bytes[index * T::SIZE..]);
-    let (indices, mut vec) = ((0..len).into_par_iter().with_min_len(SHARE), room(len)?);
-    indices.map(decode).collect_into_vec(&mut vec);
-    Ok(vec)
+    let decode = move |index: usize| T::decode(&bytes[index * T::SIZE..]);
+    Ok((0..len).into_par_iter().with_min_len(SHARE).map(decode))
 }
 
 /// The same, into a slice of that length.
 pub(super) fn download_into<T: Data>(from: Region, to: &mut [T]) -> Result<()> {
     if encoded::<T>(from) {
-        to.copy_from_slice(&download(from, to.len())?);
+        let pairs = decoded::<T>(from, to.len())?.zip(to);
+        pairs.for_each(|(element, slot)| *slot = element);
         return Ok(());
     }
     let queue = from.device().queue();

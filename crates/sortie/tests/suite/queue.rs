@@ -127,9 +127,12 @@ fn sixteen_threads_share_a_device_in_flat_memory() {
             });
             resident().unwrap_or(0)
         };
-        let (before, after) = (memory_after(100), memory_after(launches / 16));
-        println!("{before} KiB before {launches} launches, and {after} after");
-        assert!(after < before + 16_000);
+        let (before, rounds) = (memory_after(100), launches / 160);
+        for tenth in 1..=10 {
+            let (after, done) = (memory_after(rounds), 16 * rounds * tenth);
+            println!("{before} KiB before {done} launches, and {after} after");
+            assert!(after < before + 16_000);
+        }
         Ok(())
     });
 }
