@@ -11,9 +11,21 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+const AFTER_HELP: &str = "\
+Examples:
+  sortie devices
+  sortie sql shop.db \"SELECT region, sum(total) FROM sales GROUP BY 1\"
+  sortie run scale.cl scale --global 1000 --arg x=@in.npy --arg a=1.5 --out x=out.npy
+  sortie pow hash --algo cn/0 63617665617420656d70746f72
+
+Environment:
+  SORTIE_DEVICE  The device to use when --device is not given
+  SORTIE_CACHE   The folder for compiled kernels, or `off`
+  SORTIE_LOG=1   Show each launch and each compile";
+
 /// Runs ordinary Rust on any GPU or CPU
 #[derive(Parser)]
-#[command(name = "sortie", version)]
+#[command(name = "sortie", version, after_help = AFTER_HELP)]
 enum Command {
     /// List the devices, with their memory, limits and features
     Devices(devices::Options),
@@ -26,7 +38,10 @@ enum Command {
     /// Compute, check and search CryptoNight and RandomX hashes, offline
     Pow(pow::Options),
     /// Print a script that completes this command in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// For bash, add `source <(sortie completions bash)` to ~/.bashrc
+        shell: clap_complete::Shell,
+    },
 }
 
 fn completions(shell: clap_complete::Shell, out: &mut dyn Write) -> anyhow::Result<()> {

@@ -141,6 +141,8 @@ fn a_failed_run_says_why_and_leaves_no_file() {
         folder.save("doubles.npy", "<f8", Order::C, [0.0_f64; 6]);
         let whole = fs::read(folder.0.path().join("x.npy")).unwrap();
         fs::write(folder.0.path().join("cut.npy"), &whole[..whole.len() - 1]).unwrap();
+        let deep = [b"\x93NUMPY\x01\x00\x50\x00", &[b'['; 80][..]].concat();
+        fs::write(folder.0.path().join("deep.npy"), deep).unwrap();
         let good = format!(
             "run {file} scale -D EXTRA=100 --global 6 --arg y=zeros:6 --arg x=@x.npy --arg a=1,2 \
              --arg p=zeros:1 --out y=y.npy --out p=p.npy"
@@ -148,6 +150,8 @@ fn a_failed_run_says_why_and_leaves_no_file() {
         let cases = [
             ("@x.npy", "@doubles.npy", "buffer of f64"),
             ("@x.npy", "@cut.npy", "cut.npy: its 23 bytes"),
+            ("@x.npy", "@deep.npy", "over 8 deep"),
+            ("@x.npy", &format!("@{file}"), "not a .npy file"),
             ("@x.npy", "@absent.npy", "absent.npy"),
             ("@x.npy", "3", "give it @FILE.npy"),
             ("zeros:6", "zeros:6:int32", "buffer of i32"),

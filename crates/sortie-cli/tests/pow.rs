@@ -67,8 +67,9 @@ fn hash_prints_hex_or_a_clear_error() {
 #[test]
 fn verify_names_each_row_that_fails() {
     let good = format!("{ITS_HASH}\t{CAVEAT}\tcn/0");
-    let saved =
-        format!("\u{feff}Hash\t\"input\"\talgo\tnote\r\n\r\n{good}\t\"open\r\n{good}\r\n\t\t\r\n");
+    let saved = format!(
+        "\u{feff}Blocks, by hash\r\nHash\t\"input\"\talgo\tnote\r\n\r\n{good}\t\"open\r\n{good}\r\n\t\t\r\n"
+    );
     assert_eq!(verify(&saved), (0, "2 of 2 rows passed\n".into()));
 
     let rows = [

@@ -202,6 +202,11 @@ impl Kernel {
         &self.memories[memory.index()]
     }
 
+    /// Every memory, in the order of their handles.
+    pub fn memories(&self) -> &[Memory] {
+        &self.memories
+    }
+
     /// Makes a function of another kernel, which has the same memories and no functions.
     pub(crate) fn adopt(&mut self, mut other: Kernel) -> Function {
         let (values, variables) = (self.values.len() as u32, self.variables.len() as u32);

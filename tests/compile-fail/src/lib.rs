@@ -111,3 +111,8 @@ fn misplaced_attributes() {
 fn captures() {
     check("captures");
 }
+
+#[test]
+fn aliasing_or_outliving_a_buffer() {
+    check("borrows");
+}

@@ -55,7 +55,7 @@ enum Action {
     },
     /// Check the rows of a table, and name each that fails
     ///
-    /// Tabs part the columns, and the first line names them: algo, input and hash, and if need be
+    /// Tabs part the columns, and a line above the rows names them: algo, input and hash, and if need be
     /// key, height and difficulty.
     Verify {
         #[arg(value_name = "FILE.tsv")]
@@ -106,8 +106,8 @@ fn range(text: &str) -> Result<Range<u64>> {
 }
 
 fn bytes(what: &str, text: &str) -> Result<Vec<u8>> {
-    let digits = text.strip_prefix("0x").unwrap_or(text);
-    hex::decode(digits)
+    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X"));
+    hex::decode(digits.unwrap_or(text))
         .map_err(|error| anyhow!("{what} is not hex: {}", error.to_string().to_lowercase()))
 }
 

@@ -52,7 +52,22 @@ pub fn read(path: &Path) -> Result<Vec<(usize, Result<Claim>)>> {
     let text = encoding_rs::UTF_8.decode(&content).0.replace("\r\n", "\n");
     let lines = (1..).zip(text.split(['\n', '\r']).map(fields));
     let mut lines = lines.filter(|(_, fields)| fields.iter().any(|field| !field.is_empty()));
-    let (first, names) = lines.next().context("it is empty")?;
+    // What stands above the header is a title.
+    let header = lines.find(|(_, fields)| {
+        let words = || {
+            fields
+                .iter()
+                .flat_map(|field| field.split(|c: char| !c.is_alphanumeric()))
+        };
+        let is_named = |column: &&&str| words().any(|word| word.eq_ignore_ascii_case(column));
+        COLUMNS[..3].iter().filter(is_named).count() >= 2
+    });
+    let (first, names) = header.context("no line names the columns algo, input and hash")?;
+    if let [only] = names[..]
+        && let Some(mark) = only.matches([',', ';', '|', ' ']).next()
+    {
+        bail!("line {first} has `{mark}` between its names: save the file with tabs");
+    }
     let mut places = [None; 6];
     for (index, column) in COLUMNS.into_iter().enumerate() {
         let mut found = (0..names.len()).filter(|&place| names[place].eq_ignore_ascii_case(column));
@@ -61,11 +76,10 @@ pub fn read(path: &Path) -> Result<Vec<(usize, Result<Claim>)>> {
             found.next().is_none(),
             "line {first} names the column `{column}` twice"
         );
-        if index < 3 && places[index].is_none() {
-            bail!(
-                "line {first} has no column `{column}`: it must name algo, input and hash, with tabs between them"
-            );
-        }
+        ensure!(
+            index >= 3 || places[index].is_some(),
+            "line {first} has no column `{column}`: it must name algo, input and hash"
+        );
     }
     let rows = Vec::from_iter(lines.map(|(line, fields)| {
         let extra = fields

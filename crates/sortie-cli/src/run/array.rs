@@ -9,6 +9,10 @@ use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 use sortie::foreign::{Element, Number};
 use tempfile::NamedTempFile;
 
+const LONGEST_HEADER: u32 = 1 << 16;
+/// That of an array in a record, in a record, in a record.
+const DEEPEST_HEADER: u32 = 8;
+
 /// The type and shape of an array whose bytes are in C's order, and the machine's.
 pub struct Form {
     dtype: DType,
@@ -92,6 +96,39 @@ fn reorder_items(header: &NpyHeader, bytes: &[u8], size: usize) -> Vec<u8> {
     ordered
 }
 
+/// Refuses a header that would keep the parser busy: its time doubles with each level of brackets.
+fn check_header(file: &[u8]) -> Result<()> {
+    let (len, text) = match *file {
+        [0x93, _, _, _, _, _, 1, _, a, b, ref text @ ..] => {
+            (u32::from_le_bytes([a, b, 0, 0]), text)
+        }
+        [0x93, _, _, _, _, _, _, _, a, b, c, d, ref text @ ..] => {
+            (u32::from_le_bytes([a, b, c, d]), text)
+        }
+        [b'P', b'K', ..] => {
+            bail!("it is an archive, as a .npz file is: save one array with numpy.save")
+        }
+        _ => bail!("it is not a .npy file: save the array with numpy.save"),
+    };
+    ensure!(
+        len <= LONGEST_HEADER,
+        "its header has over {LONGEST_HEADER} bytes"
+    );
+    let mut depth = 0_u32;
+    for byte in text.iter().take(len as usize) {
+        match byte {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        ensure!(
+            depth <= DEEPEST_HEADER,
+            "its header nests brackets over {DEEPEST_HEADER} deep"
+        );
+    }
+    Ok(())
+}
+
 impl Form {
     /// That of `count` elements, made of `number`s.
     pub fn new(number: Number, count: usize, numbers_each: usize) -> Self {
@@ -104,8 +141,9 @@ impl Form {
 
     pub fn read(path: &Path) -> Result<(Self, Vec<u8>)> {
         let mut bytes = fs::read(path)?;
+        check_header(&bytes)?;
         let mut data = &bytes[..];
-        let header = NpyHeader::from_reader(&mut data).context("it is not a .npy file")?;
+        let header = NpyHeader::from_reader(&mut data).context("its header is damaged")?;
         let size = header.dtype().num_bytes().filter(|&size| size > 0);
         let size = size.context("it holds Python objects, not numbers")?;
         let mut shape = header.shape().iter();

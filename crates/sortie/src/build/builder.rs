@@ -29,6 +29,9 @@ pub struct Builder<'a> {
     pub(super) values: usize,
     /// The steps of the innermost branch, loop or block.
     pub(super) steps: Vec<(usize, Step)>,
+    /// How many of those are open, and the most that have been.
+    pub(super) depth: usize,
+    pub(super) deepest: usize,
     /// Tells this function from any other.
     pub(super) words: Vec<usize>,
     captures: Vec<Box<dyn Captured + 'a>>,
@@ -44,6 +47,8 @@ impl<'a> Builder<'a> {
             id: BUILDERS.fetch_add(1, Ordering::Relaxed),
             values: 0,
             steps: Vec::new(),
+            depth: 0,
+            deepest: 0,
             words: Vec::new(),
             captures: Vec::new(),
             describe: Vec::new(),
@@ -66,7 +71,7 @@ impl<'a> Builder<'a> {
                 result,
             },
         };
-        let plan = Plan::new(Arc::new(recipe), self.describe, self.words);
+        let plan = Plan::new(Arc::new(recipe), self.describe, self.words, self.deepest);
         (plan, self.captures)
     }
 

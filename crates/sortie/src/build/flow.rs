@@ -21,7 +21,10 @@ impl<'a> Builder<'a> {
     fn nested<T>(&mut self, body: impl FnOnce(&mut Self) -> Var<T>) -> Steps {
         let outer = std::mem::take(&mut self.steps);
         self.words.push(Steps::OPEN);
+        self.depth += 1;
+        self.deepest = self.deepest.max(self.depth);
         let result = body(self);
+        self.depth -= 1;
         let result = self.number(result);
         self.words.extend([Steps::CLOSE, result]);
         let steps = std::mem::replace(&mut self.steps, outer);

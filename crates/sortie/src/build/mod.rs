@@ -103,7 +103,7 @@ unsafe impl<A, R> Capture for Built<'_, A, R> {
     }
 
     fn bind<'b>(&'b self, binder: &mut Binder<'b>) -> Result<()> {
-        binder.plans.push(&self.plan);
+        self.plan.bind(binder)?;
         self.captures.iter().try_for_each(|one| one.bind_to(binder))
     }
 

@@ -10,8 +10,13 @@ use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 use sortie_front::{Argument, Recipe};
 
-use crate::kernel::Describer;
-use crate::{Device, Result};
+use crate::kernel::{Binder, Describer};
+use crate::{Device, Error, Result};
+
+const MOST_STEPS: usize = 1 << 20;
+const DEEPEST: usize = 1000;
+/// A function counts each time that it is captured, so a few levels of them can make very many.
+const MOST_PLANS: usize = 1000;
 
 pub(super) type Describe = fn(&mut Describer) -> Argument;
 
@@ -21,16 +26,44 @@ pub(crate) struct Plan {
     pub(super) captures: Vec<Describe>,
     words: Vec<usize>,
     hash: u64,
+    /// How deep its branches, loops and blocks nest.
+    depth: usize,
 }
 
 impl Plan {
-    pub(super) fn new(recipe: Arc<Recipe>, captures: Vec<Describe>, words: Vec<usize>) -> Self {
+    pub(super) fn new(
+        recipe: Arc<Recipe>,
+        captures: Vec<Describe>,
+        words: Vec<usize>,
+        depth: usize,
+    ) -> Self {
         Self {
             recipe,
             captures,
             hash: FxBuildHasher.hash_one(&words),
             words,
+            depth,
         }
+    }
+
+    /// Adds it to a launch, unless that would take the compiler past its limits.
+    pub(super) fn bind<'b>(self: &'b Arc<Self>, binder: &mut Binder<'b>) -> Result<()> {
+        let limits = [
+            (self.recipe.values, MOST_STEPS, "steps in a built function"),
+            (self.depth, DEEPEST, "levels of nesting in a built function"),
+            (
+                binder.plans.len() + 1,
+                MOST_PLANS,
+                "uses of built functions in a launch",
+            ),
+        ];
+        if let Some((_, most, what)) = limits.into_iter().find(|(count, most, _)| count > most) {
+            return Err(Error::InvalidArgument(format!(
+                "there are over {most} {what}: split the work, or write it as a loop"
+            )));
+        }
+        binder.plans.push(self);
+        Ok(())
     }
 }
 

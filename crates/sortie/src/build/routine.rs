@@ -125,7 +125,7 @@ unsafe impl<A: Data, R: Data> Capture for Routine<A, R> {
     }
 
     fn bind<'b>(&'b self, binder: &mut Binder<'b>) -> Result<()> {
-        binder.plans.push(&self.plan);
+        self.plan.bind(binder)?;
         binder.routines += usize::from(self.native.is_some());
         Ok(())
     }

@@ -5,8 +5,6 @@
 
 mod atomic;
 mod binder;
-#[cfg(doctest)]
-mod borrows;
 mod capture;
 #[doc(hidden)]
 #[allow(missing_docs)]

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use sortie_front::{Argument, Callee, Constant, Entry, Lowered, Messages, SlowPath};
-use sortie_ir::{Scalar, Shape, Type};
+use sortie_ir::{Memory, Scalar, Shape, Type};
 
 use super::native::Pace;
 use super::{Binder, Capture, Code, Kernel};
@@ -210,6 +210,18 @@ impl Recipe {
             place: origin.place(location).to_string(),
         };
         let lowered = sortie_front::lower(entry).map_err(|no| refuse(no.why, no.location))?;
+        let bytes = |memory: &Memory| match *memory {
+            Memory::Private { ty, len } => u64::from(len) * u64::from(ty.bytes()),
+            _ => 0,
+        };
+        if let Some(bytes @ TOO_LARGE_ARRAY..) = lowered.kernel.memories().iter().map(bytes).max() {
+            let what =
+                format!("an array in a kernel has 1 MiB at most, not {bytes} bytes: use a buffer");
+            return Err(Error::Unsupported {
+                what,
+                place: origin.location().to_string(),
+            });
+        }
         match lowered.slow_path {
             Some(slow) if lanes.is_some() => Err(refuse(HOST_IN_GROUP.into(), slow.location)),
             Some(slow) if !binder.plans.is_empty() => {
@@ -219,6 +231,9 @@ impl Recipe {
         }
     }
 }
+
+/// No GPU has room for so many bytes in a lane, and on `cpu` they could overflow a thread's stack.
+const TOO_LARGE_ARRAY: u64 = (1 << 20) + 1;
 
 const HOST_WITH_BUILT: &str = "`host` cannot be used in a launch that calls a built function, \
     which has no native code; give it a launch of its own";

@@ -12,6 +12,7 @@ mod interop;
 mod kernels;
 mod language;
 mod library;
+mod limits;
 mod operations;
 mod ops;
 mod programs;
