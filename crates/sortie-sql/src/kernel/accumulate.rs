@@ -10,8 +10,8 @@ use sortie::prelude::*;
 use super::cell::{ADD, MAX, SUM};
 use super::emit::Emitter;
 use super::folder::{Cell, Folder, Home, place};
-use super::spread::{MOST_OUTPUTS, Spread};
-use super::{Array, Node, Program, Rows, tabulate};
+use super::spread::{Check, MOST_OUTPUTS, Spread};
+use super::{Array, Node, Program, Rows};
 use crate::Result;
 
 /// The most shared memory for a group's slots, and the most copies of them in it.
@@ -37,10 +37,11 @@ pub(crate) fn accumulate(
     rows: &Rows,
     (slot, slots): (&Node, usize),
     accumulators: &[Accumulator],
+    check: Check,
 ) -> Result<Vec<Node>> {
     if accumulators.len() > MOST_OUTPUTS {
         let passes = accumulators.chunks(MOST_OUTPUTS);
-        let results = passes.map(|some| accumulate(device, rows, (slot, slots), some));
+        let results = passes.map(|some| accumulate(device, rows, (slot, slots), some, check));
         return Ok(results.collect::<Result<Vec<_>>>()?.concat());
     }
     let mut program = Program::default();
@@ -70,6 +71,7 @@ pub(crate) fn accumulate(
         &stages,
         (slot, slots),
         &mut cells,
+        check,
     )?);
     let integers = slots * cells.iter().filter(|cell| cell.kind != SUM).count();
     let (row, len) = (Node::row(), rows.len as i64);
@@ -104,6 +106,7 @@ fn fold(
     stages: &[usize],
     (slot, slots): (usize, usize),
     cells: &mut [Cell],
+    check: Check,
 ) -> Result<Buffer<u64>> {
     let has_lanes = device.group_lanes(256) > 1;
     let fours = has_lanes && program.suits_fours(len);
@@ -114,11 +117,8 @@ fn fold(
     } else {
         1
     };
-    let spread = Spread::new(
-        device,
-        if fours { len.div_ceil(4) } else { len },
-        for_each_unit,
-    );
+    let items = if fours { len.div_ceil(4) } else { len };
+    let spread = Spread::first_round(device, items, for_each_unit);
     for cell in cells.iter_mut() {
         let node = &program.steps[cell.step].0;
         let times = if cell.kind == ADD {
@@ -148,97 +148,84 @@ fn fold(
     // Slots of their own pay only while a group has more rows than that.
     let pays = slots > 1 && slots * spread.groups <= len.max(1 << 12);
     let own = slots * all + GAP;
-    let mut private = (pays && !has_lanes)
-        .then(|| device.zeros::<u64>(own * spread.groups))
-        .transpose()?;
-    let private = private.as_mut().map(Buffer::as_scattered);
     let mut results = device.zeros::<u64>(slots * all)?;
-    let (mut integers, reals) = results.split_at_mut(slots * integers);
-    let mut reals = reals.cast::<f64>()?;
-    let (integers, reals) = (integers.as_atomic(), reals.as_atomic());
-    spread.launch(device, |b, group| {
-        let emitter = Emitter::new(b, program, len, fours);
-        let home = match private {
-            _ if slots == 1 => Home::Registers,
-            Some(words) => {
-                let own = Count(own);
-                Home::Private(
-                    b.capture(words),
-                    b.call((group,), kernel!(|group| group.index() * own)),
-                )
-            }
-            None if pays && copies > 0 => {
-                let copies = 1 << copies.ilog2();
-                let [wide, narrow] =
-                    [all - narrow, narrow].map(|words| b.constant((room * copies * words).max(1)));
-                let wide = b.call(
-                    (group, wide),
-                    kernel!(|group, len| group.shared::<u64>(len)),
-                );
-                let narrow = b.call(
-                    (group, narrow),
-                    kernel!(|group, len| group.shared::<u32>(len)),
-                );
-                Home::Shared(b.borrow(wide), b.borrow(narrow), copies)
-            }
-            None => Home::Result,
-        };
-        let zero = b.constant((0, (0.0, 0.0)));
-        let registers = cells
-            .iter()
-            .filter(|_| slots == 1)
-            .map(|_| b.variable(zero))
-            .collect();
-        let (integers, reals) = (b.capture(integers), b.capture(reals));
-        let folder = Folder {
-            cells,
-            home,
-            group,
-            integers,
-            reals,
-            registers,
-        };
-        let branchless = slots == 1 && program.is_streaming();
-        spread.for_items(b, group, |b, item| {
-            let rows = match fours {
-                true => Vec::from(
-                    emitter
-                        .four(b, item)
-                        .map(|(row, exists)| (row, Some(exists))),
-                ),
-                false => vec![(emitter.row(item), None)],
+    spread.rounds(device, items, check, |spread| {
+        let private = (pays && !has_lanes).then(|| device.zeros::<u64>(own * spread.groups));
+        let mut private = private.transpose()?;
+        let private = private.as_mut().map(Buffer::as_scattered);
+        let (mut integers, reals) = results.split_at_mut(slots * integers);
+        let mut reals = reals.cast::<f64>()?;
+        let (integers, reals) = (integers.as_atomic(), reals.as_atomic());
+        spread.launch(device, |b, group| {
+            let emitter = Emitter::new(b, program, len, fours);
+            let home = match private {
+                _ if slots == 1 => Home::Registers,
+                Some(words) => {
+                    let own = Count(own);
+                    Home::Private(
+                        b.capture(words),
+                        b.call((group,), kernel!(|group| group.index() * own)),
+                    )
+                }
+                None if pays && copies > 0 => {
+                    let copies = 1 << copies.ilog2();
+                    let [wide, narrow] = [all - narrow, narrow]
+                        .map(|words| b.constant((room * copies * words).max(1)));
+                    let wide = b.call(
+                        (group, wide),
+                        kernel!(|group, len| group.shared::<u64>(len)),
+                    );
+                    let narrow = b.call(
+                        (group, narrow),
+                        kernel!(|group, len| group.shared::<u32>(len)),
+                    );
+                    Home::Shared(b.borrow(wide), b.borrow(narrow), copies)
+                }
+                None => Home::Result,
             };
-            for (mut row, mut counts) in rows {
-                if let Some(&first) = stages.first() {
-                    let holds = row.flag(b, first);
-                    counts = Some(counts.map_or(holds, |exists| {
-                        b.call((exists, holds), kernel!(|a, b| a & b))
-                    }));
+            let zero = b.constant((0, (0.0, 0.0)));
+            let registers = cells
+                .iter()
+                .filter(|_| slots == 1)
+                .map(|_| b.variable(zero))
+                .collect();
+            let (integers, reals) = (b.capture(integers), b.capture(reals));
+            let folder = Folder {
+                cells,
+                home,
+                group,
+                integers,
+                reals,
+                registers,
+            };
+            let branchless = slots == 1 && program.is_streaming();
+            spread.for_items(b, group, |b, item| {
+                let rows = match fours {
+                    true => Vec::from(
+                        emitter
+                            .four(b, item)
+                            .map(|(row, exists)| (row, Some(exists))),
+                    ),
+                    false => vec![(emitter.row(item), None)],
+                };
+                for (mut row, mut counts) in rows {
+                    if let Some(&first) = stages.first() {
+                        let holds = row.flag(b, first);
+                        counts = Some(counts.map_or(holds, |exists| {
+                            b.call((exists, holds), kernel!(|a, b| a & b))
+                        }));
+                    }
+                    let rest = stages.get(1..).unwrap_or_default();
+                    match counts.filter(|_| !branchless) {
+                        Some(counts) => drop(b.if_then(counts, |b| {
+                            row.guarded(b, rest, &mut |b, row| folder.fold(b, row, slot, None))
+                        })),
+                        None => folder.fold(b, &mut row, slot, counts),
+                    }
                 }
-                let rest = stages.get(1..).unwrap_or_default();
-                match counts.filter(|_| !branchless) {
-                    Some(counts) => drop(b.if_then(counts, |b| {
-                        row.guarded(b, rest, &mut |b, row| folder.fold(b, row, slot, None))
-                    })),
-                    None => folder.fold(b, &mut row, slot, counts),
-                }
-            }
-        });
-        folder.finish(b, slots);
+            });
+            folder.finish(b, slots);
+        })
     })?;
     Ok(results)
-}
-
-/// Whether there are any rows.
-pub(crate) fn any(device: &Device, rows: &Rows) -> Result<bool> {
-    if rows.len == 0 || rows.filters.is_empty() {
-        return Ok(rows.len > 0);
-    }
-    let found = accumulate(
-        device,
-        rows,
-        (&Node::fixed(0), 1),
-        &[Accumulator::Max(Node::fixed(1))],
-    )?;
-    Ok(tabulate(device, 1, &found)?.get(0)? == Some(1))
 }

@@ -7,16 +7,16 @@ use sortie::kernel::Count;
 use sortie::prelude::*;
 
 use super::emit::Emitter;
-use super::spread::{MOST_OUTPUTS, Spread};
+use super::spread::{Check, MOST_OUTPUTS, Spread};
 use super::{Array, Node, Program, Rows, Table};
 use crate::Result;
 
 /// The number of the rows, and the one at each position.
-pub(crate) fn select(device: &Device, rows: &Rows) -> Result<(usize, Node)> {
+pub(crate) fn select(device: &Device, rows: &Rows, check: Check) -> Result<(usize, Node)> {
     if rows.filters.is_empty() || rows.len == 0 {
         return Ok((rows.len, Node::row()));
     }
-    let (marks, each) = mark(device, rows)?;
+    let (marks, each) = mark(device, rows, check)?;
     let counts = marks.iter().map(kernel!(|word| word.count_ones()));
     let ends = counts.inclusive_scan(0, kernel!(|a: u32, b: u32| a + b))?;
     let len = ends.get(ends.len() - 1)?.unwrap_or(0) as usize;
@@ -46,7 +46,7 @@ pub(crate) fn select(device: &Device, rows: &Rows) -> Result<(usize, Node)> {
 }
 
 /// A bit for each of the rows, and how many bits of each byte are used.
-fn mark(device: &Device, rows: &Rows) -> Result<(Buffer<u64>, usize)> {
+fn mark(device: &Device, rows: &Rows, check: Check) -> Result<(Buffer<u64>, usize)> {
     let mut program = Program::default();
     let stages = program.add_all(&rows.stages())?;
     let (fours, len) = (program.suits_fours(rows.len), rows.len);
@@ -55,44 +55,48 @@ fn mark(device: &Device, rows: &Rows) -> Result<(Buffer<u64>, usize)> {
     // SAFETY: every byte is written.
     let mut marks = unsafe { device.uninit::<u64>(items.div_ceil(8))? };
     let mut bytes = marks.as_mut_slice().cast::<u8>()?;
-    let (spread, items) = (Spread::new(device, bytes.len(), 16), Count(items));
-    let to = bytes.as_scattered();
-    spread.launch(device, |b, group| {
-        let (emitter, to, items) = (
-            Emitter::new(b, &program, len, fours),
-            b.capture(to),
-            b.capture(items),
-        );
-        spread.for_items(b, group, |b, item| {
-            let none = b.constant(0_u32);
-            let (byte, exists) = (
-                b.variable(none),
-                b.call((item, items), kernel!(|item, items| item < items)),
+    let (all, items) = (bytes.len(), Count(items));
+    let round = |spread: Spread| {
+        let to = bytes.as_scattered();
+        spread.launch(device, |b, group| {
+            let (emitter, to, items) = (
+                Emitter::new(b, &program, len, fours),
+                b.capture(to),
+                b.capture(items),
             );
-            b.if_then(exists, |b| {
-                if !fours {
-                    let (&last, earlier) = stages.split_last().expect("there are filters");
-                    return emitter.row(item).guarded(b, earlier, &mut |b, row| {
-                        let holds = row.flag(b, last);
-                        b.call((byte, holds), kernel!(|byte, holds| *byte = holds as u32));
-                    });
-                }
-                for ((mut row, exists), place) in emitter.four(b, item).into_iter().zip(0_u32..) {
-                    let args = (byte, exists, row.flag(b, stages[0]), b.constant(place));
-                    b.call(
-                        args,
-                        kernel!(|byte, exists, holds, place| *byte |=
-                            ((exists & holds) as u32) << place),
-                    );
-                }
+            spread.for_items(b, group, |b, item| {
+                let none = b.constant(0_u32);
+                let (byte, exists) = (
+                    b.variable(none),
+                    b.call((item, items), kernel!(|item, items| item < items)),
+                );
+                b.if_then(exists, |b| {
+                    if !fours {
+                        let (&last, earlier) = stages.split_last().expect("there are filters");
+                        return emitter.row(item).guarded(b, earlier, &mut |b, row| {
+                            let holds = row.flag(b, last);
+                            b.call((byte, holds), kernel!(|byte, holds| *byte = holds as u32));
+                        });
+                    }
+                    for ((mut row, exists), place) in emitter.four(b, item).into_iter().zip(0_u32..)
+                    {
+                        let args = (byte, exists, row.flag(b, stages[0]), b.constant(place));
+                        b.call(
+                            args,
+                            kernel!(|byte, exists, holds, place| *byte |=
+                                ((exists & holds) as u32) << place),
+                        );
+                    }
+                });
+                b.call(
+                    (to, item, byte),
+                    // SAFETY: each item writes a byte of its own, and there are as many.
+                    kernel!(|to, item, byte| unsafe { *to.get_unchecked_mut(item) = *byte as u8 }),
+                );
             });
-            b.call(
-                (to, item, byte),
-                // SAFETY: each item writes a byte of its own, and there are as many.
-                kernel!(|to, item, byte| unsafe { *to.get_unchecked_mut(item) = *byte as u8 }),
-            );
-        });
-    })?;
+        })
+    };
+    Spread::first_round(device, all, 16).rounds(device, all, check, round)?;
     Ok((marks, each))
 }
 

@@ -17,7 +17,7 @@ mod rules;
 mod spread;
 mod text;
 
-pub(crate) use accumulate::{Accumulator, accumulate, any};
+pub(crate) use accumulate::{Accumulator, accumulate};
 pub(crate) use array::{Array, Storage, Table};
 pub(crate) use launch::{argsort, claim, hash, repeats, running_sums, select, tabulate};
 pub(crate) use node::{Node, Op, Substitution};

@@ -13,8 +13,13 @@ const MOST_STEPS_IN_FOURS: usize = 200;
 /// The most formulas that one kernel writes or folds. Compiling takes more than twice as long for twice
 /// as many, a driver limits a kernel's buffers, and kernels for columns that are alike are one.
 pub(super) const MOST_OUTPUTS: usize = 24;
+/// The most items for each core or multiprocessor in a round.
+const ROUND: usize = 1 << 24;
 /// The fewest items that are worth a group of one lane.
 const ITEMS_FOR_A_CORE: usize = 1 << 13;
+
+/// Fails if the query has been interrupted.
+pub(crate) type Check<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 impl Program {
     /// Whether it reads its rows in order, so that a branch would cost more than it saves.
@@ -32,7 +37,9 @@ impl Program {
 pub(super) struct Spread {
     pub lanes: usize,
     pub groups: usize,
-    pub items: usize,
+    /// Its items.
+    pub first: usize,
+    pub end: usize,
     pub each: usize,
 }
 
@@ -47,8 +54,38 @@ impl Spread {
         Self {
             lanes,
             groups,
-            items,
+            first: 0,
+            end: items,
             each,
+        }
+    }
+
+    /// As [`new`](Self::new), for the first of as many rounds as keep each of them short.
+    pub fn first_round(device: &Device, items: usize, for_each_unit: usize) -> Self {
+        Self::new(
+            device,
+            items.min(ROUND * device.info().compute_units as usize),
+            for_each_unit,
+        )
+    }
+
+    /// Runs a first round and those that follow it, with a check for an interrupt between them.
+    pub fn rounds(
+        mut self,
+        device: &Device,
+        items: usize,
+        check: Check,
+        mut round: impl FnMut(Self) -> Result<()>,
+    ) -> Result<()> {
+        loop {
+            round(self)?;
+            if self.end == items {
+                return Ok(());
+            }
+            device.synchronize()?;
+            check()?;
+            (self.first, self.end) = (self.end, items.min(2 * self.end - self.first));
+            self.groups = (self.end - self.first).div_ceil(self.each);
         }
     }
 
@@ -59,12 +96,12 @@ impl Spread {
         group: Var<Group>,
         body: impl FnOnce(&mut Builder<'a>, Var<usize>),
     ) {
-        let (each, items) = (Count(self.each), Count(self.items));
+        let (each, first, end) = (Count(self.each), Count(self.first), Count(self.end));
         let ends = b.call(
             (group,),
             kernel!(|group| {
-                let start = group.index().wrapping_mul(each);
-                (start, start.wrapping_add(each).min(items))
+                let start = group.index().wrapping_mul(each).wrapping_add(first);
+                (start, start.wrapping_add(each).min(end))
             }),
         );
         let (start, end) = b.split(ends);
@@ -76,7 +113,7 @@ impl Spread {
         device: &Device,
         body: impl FnOnce(&mut Builder<'a>, Var<Group>),
     ) -> Result<()> {
-        if self.items == 0 {
+        if self.end == 0 {
             return Ok(());
         }
         let built = Built::<(Group,), ()>::new(|b, (group,)| {

@@ -219,6 +219,7 @@ impl Select {
         plan.concatenates |= aggregates
             .clone()
             .any(|one| matches!(one.function, Fold::Concat(_)));
+        plan.parts += 3 * aggregates.clone().count();
         let is_extreme = |one: &Aggregate| matches!(one.function, Fold::Min | Fold::Max);
         plan.ranks |=
             self.grouping.is_none() && !self.order.is_empty() || aggregates.clone().any(is_extreme);
@@ -263,6 +264,9 @@ impl Select {
                 {
                     plan.calls += 1;
                     plan.likes += usize::from(name == "like");
+                }
+                Op::Compare(..) => {
+                    plan.ranks |= matches!(expr.uses[..], [a, b] if a.source == b.source)
                 }
                 _ => {}
             }

@@ -216,10 +216,7 @@ impl Run<'_> {
         }
         let results = self.accumulate(&pass.rows, &pass.slots, &pass.accumulators)?;
         let doubts = Vec::from_iter(pass.doubts.into_iter().map(|doubt| doubt(&results)));
-        match kernel::any(
-            &self.device,
-            &Rows::all(pass.slots.len).with(Node::some(&doubts)),
-        )? {
+        match self.any(&Rows::all(pass.slots.len).with(Node::some(&doubts)))? {
             true => decline("a sum may overflow, depending on the order of its rows"),
             false => Ok(results),
         }

@@ -149,7 +149,8 @@ impl Run<'_> {
     /// The same rows with no filters, and where each was.
     pub(super) fn select(&mut self, rows: &Rows) -> Result<(Rows, Node)> {
         self.session.check_interrupt()?;
-        let (len, row) = kernel::select(&self.device, rows)?;
+        let (len, row) =
+            kernel::select(&self.device, rows, &mut || self.session.check_interrupt())?;
         Ok((Rows::all(len), row))
     }
 
@@ -168,7 +169,23 @@ impl Run<'_> {
         accumulators: &[Accumulator],
     ) -> Result<Vec<Node>> {
         self.session.check_interrupt()?;
-        kernel::accumulate(&self.device, rows, (&slots.slot, slots.len), accumulators)
+        let check = &mut || self.session.check_interrupt();
+        kernel::accumulate(
+            &self.device,
+            rows,
+            (&slots.slot, slots.len),
+            accumulators,
+            check,
+        )
+    }
+
+    /// Whether there are any rows.
+    pub(super) fn any(&mut self, rows: &Rows) -> Result<bool> {
+        if rows.len == 0 || rows.filters.is_empty() {
+            return Ok(rows.len > 0);
+        }
+        let found = self.accumulate(rows, &Slots::one(), &[Accumulator::Max(Node::fixed(1))])?;
+        Ok(kernel::tabulate(&self.device, 1, &found)?.get(0)? == Some(1))
     }
 
     /// Hashes the keys of `len` rows. There must be a word at least.
@@ -285,7 +302,7 @@ impl Run<'_> {
                     .map(|part| part.node.equals(&to.apply(&part.node)).not()),
             );
         }
-        match kernel::any(&self.device, &rows.with(Node::some(&differences)))? {
+        match self.any(&rows.with(Node::some(&differences)))? {
             true => decline("its answer depends on the order in which SQLite meets the rows"),
             false => Ok(()),
         }

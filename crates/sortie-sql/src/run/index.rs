@@ -159,7 +159,7 @@ impl Run<'_> {
         collation: Collation,
     ) -> Result<Term> {
         let (known, row) = self.select(&rows.with(members.known.clone()))?;
-        let has_null = kernel::any(&self.device, &rows.with(members.known.not()))?;
+        let has_null = self.any(&rows.with(members.known.not()))?;
         let equality = Equality {
             held: members.at(&row),
             sought: term.clone(),

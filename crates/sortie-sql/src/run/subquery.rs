@@ -12,7 +12,7 @@ use super::select::Relation;
 use super::term::Term;
 use crate::Result;
 use crate::error::decline;
-use crate::kernel::{self, Accumulator, Node, Rows, Substitution};
+use crate::kernel::{Accumulator, Node, Rows, Substitution};
 use crate::plan::{ColumnId, Comparison, Select, Subquery};
 use crate::value::Value;
 
@@ -84,7 +84,7 @@ impl Run<'_> {
                 self.with_affinity(&relation.rows, relation.terms.remove(0), affinity)?
             }
             Subquery::Exists => {
-                let exists = kernel::any(&self.device, &relation.rows)?;
+                let exists = self.any(&relation.rows)?;
                 self.constant(Value::Integer(exists.into()))
             }
             Subquery::Scalar => {

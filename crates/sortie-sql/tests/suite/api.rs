@@ -1,6 +1,8 @@
 //! Statements, parameters, settings and Arrow.
 
+use std::sync::mpsc::RecvTimeoutError;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use sortie_sql::arrow_array::cast::AsArray;
 use sortie_sql::arrow_array::types::{Float64Type, Int64Type};
@@ -10,8 +12,8 @@ use sortie_sql::rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use sortie_sql::rusqlite::{ErrorCode, params};
 use sortie_sql::{Connection, Error, Offload};
 
-use crate::judge::{check, compare, ours};
-use crate::{database, series};
+use crate::judge::{Cell, check, compare, ours};
+use crate::{database, device, series};
 
 fn small() -> Connection {
     database(
@@ -181,6 +183,43 @@ fn a_load_reports_progress_and_can_be_interrupted() {
     );
     check(&db, &["SELECT sum(v) FROM t"]);
     assert_eq!(seen.lock().unwrap().last(), Some(&40_000));
+}
+
+#[test]
+fn a_long_join_runs_in_rounds_and_can_be_interrupted() {
+    let db = database(&format!(
+        "CREATE TABLE t(v); {} INSERT INTO t SELECT i FROM s",
+        series(65_000)
+    ));
+    let pairs = |most: usize, outputs: &str| {
+        format!("SELECT {outputs} FROM t a, t b WHERE b.v <= {most} AND a.v + b.v = 65001")
+    };
+    // On two cores, that is more than one round.
+    assert_eq!(
+        ours(&db, &pairs(600, "sum(b.v)")).unwrap().0,
+        [[Cell::Integer(600 * 601 / 2)]]
+    );
+    assert_eq!(ours(&db, &pairs(2200, "a.v")).unwrap().0.len(), 2200);
+    let handle = db.sqlite().get_interrupt_handle();
+    let (done, wait) = std::sync::mpsc::channel::<()>();
+    let interrupter = std::thread::spawn(move || {
+        while wait.recv_timeout(Duration::from_millis(50)) == Err(RecvTimeoutError::Timeout) {
+            handle.interrupt();
+        }
+    });
+    let outcome = ours(&db, &pairs(65_000, "sum(b.v)"));
+    drop(done);
+    interrupter.join().unwrap();
+    match outcome {
+        // A GPU may end first.
+        Ok((rows, _)) if !device().runs_native() => {
+            assert_eq!(rows, [[Cell::Integer(65_000 * 65_001 / 2)]])
+        }
+        outcome => assert_eq!(
+            outcome.unwrap_err().sqlite_error_code(),
+            Some(ErrorCode::OperationInterrupted)
+        ),
+    }
 }
 
 #[test]
