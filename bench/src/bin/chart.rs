@@ -103,7 +103,9 @@ fn draw(speeds: &Speeds, title: &str, svg: &mut String) -> Result<()> {
     }
     let dot = |device: usize| COLOURS[device % COLOURS.len()].mix(0.85).filled();
     chart.draw_series(speeds.dots.iter().map(|(&(device, line), &speed)| {
-        Circle::new((speed.max(least), line as f64 + 0.5), 4, dot(device))
+        // Each device has its own height on the line, so that equal speeds do not hide each other.
+        let height = 0.25 + 0.5 * (device as f64 + 0.5) / speeds.devices.len() as f64;
+        Circle::new((speed.max(least), line as f64 + height), 4, dot(device))
     }))?;
     for (device, name) in speeds.devices.iter().enumerate() {
         let x = 240 + 110 * device as i32;

@@ -69,7 +69,7 @@ impl Sequence {
             }
             let place = rows.placement().to_string();
             was_on_device = rows.placement().is_device();
-drop(rows);
+            drop(rows);
             let numbers = [start.elapsed().as_secs_f64()].into_iter().chain(digest);
             let place = place.strip_prefix("device: ").unwrap_or("SQLite");
             println!(
