@@ -126,11 +126,7 @@ pub trait Algorithms: Chain {
     {
         scan(
             self,
-            Scan {
-                identity,
-                operator,
-                origin: Origin::here("inclusive_scan"),
-            },
+            Scan::new(identity, operator, Origin::here("inclusive_scan")),
             true,
         )
     }
@@ -147,11 +143,7 @@ pub trait Algorithms: Chain {
     {
         scan(
             self,
-            Scan {
-                identity,
-                operator,
-                origin: Origin::here("exclusive_scan"),
-            },
+            Scan::new(identity, operator, Origin::here("exclusive_scan")),
             false,
         )
     }
@@ -172,11 +164,7 @@ pub trait Algorithms: Chain {
         scan_by_key(
             self,
             keys.into(),
-            Scan {
-                identity,
-                operator,
-                origin,
-            },
+            Scan::new(identity, operator, origin),
             true,
         )
     }
@@ -196,11 +184,7 @@ pub trait Algorithms: Chain {
         scan_by_key(
             self,
             keys.into(),
-            Scan {
-                identity,
-                operator,
-                origin,
-            },
+            Scan::new(identity, operator, origin),
             false,
         )
     }
@@ -228,11 +212,7 @@ pub trait Algorithms: Chain {
         Self: Indexed<Item = T>,
     {
         let (chain, keys, origin) = (self, keys.into(), Origin::here("reduce_by_key"));
-        let scan = Scan {
-            identity,
-            operator,
-            origin,
-        };
+        let scan = Scan::new(identity, operator, origin);
         staged!(
             chain,
             !relays(keys.device()),
@@ -258,12 +238,7 @@ pub trait Algorithms: Chain {
             chain,
             true,
             origin,
-            Scan {
-                identity,
-                operator,
-                origin
-            }
-            .segments(&chain, offsets)
+            Scan::new(identity, operator, origin).segments(&chain, offsets)
         )
     }
 

@@ -1,8 +1,8 @@
 //! `flat_map`: counts what each run of items gives, and then writes it where the counts say.
 
-use super::scan::Scan;
-use super::tile::Rows;
-
+use super::rows::Rows;
+use super::scan::lengths;
+use crate::group::Teams;
 use crate::kernel::{Count, Origin};
 use crate::{Buffer, Chain, Code, Data, Kernel, Result, device, kernel};
 
@@ -38,16 +38,11 @@ pub(super) fn flat_map<T: Data, E: Expansion>(
     expand: Kernel<(T,), impl Code<(T,), Output = E>>,
     origin: Origin,
 ) -> Result<Buffer<E::Item>> {
-    let (device, len, lanes) = (
-        chain.device(),
-        chain.span()?,
-        chain.device().group_lanes(256),
-    );
-    let subgroup = device.target().subgroup_lanes(lanes as u32) as usize;
-    let (groups, len) = (len.div_ceil(RUN).div_ceil(lanes / subgroup), Count(len));
+    let (device, len) = (chain.device(), Count(chain.span()?));
+    let Teams { groups, count, .. } = device.teams(len.0.div_ceil(RUN), usize::MAX);
     // SAFETY: each subgroup writes its element.
-    let mut totals = unsafe { device.uninit::<usize>(groups * (lanes / subgroup))? };
-    let (groups, slots) = (device.groups(groups).lanes(lanes), totals.as_scattered());
+    let mut totals = unsafe { device.uninit::<usize>(count)? };
+    let slots = totals.as_scattered();
     groups.launch(
         origin,
         // SAFETY: the indices lie in the span.
@@ -66,13 +61,7 @@ pub(super) fn flat_map<T: Data, E: Expansion>(
             }
         }),
     )?;
-    let operator = kernel!(|a: usize, b: usize| a + b);
-    let ends = Scan {
-        identity: 0,
-        operator,
-        origin,
-    }
-    .collect(&totals.iter().copied(), true)?;
+    let ends = lengths(origin).collect(&totals.iter().copied(), true)?;
     // SAFETY: the kernel is pure, so each item writes as many elements as it counted.
     let mut all = unsafe { device.uninit(ends.get(ends.len().saturating_sub(1))?.unwrap_or(0))? };
     let output = all.as_scattered();

@@ -2,7 +2,8 @@
 //! host its groups, so indices are compared only between the lanes of a group.
 
 use super::key::{Key, precedes};
-use super::tile::{Rows, batch, stream};
+use super::rows::Rows;
+use super::tile::{batch, stream};
 use crate::kernel::{Count, Fixed, Origin};
 use crate::{Chain, Data, Result, device, kernel};
 

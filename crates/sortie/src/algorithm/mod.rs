@@ -17,6 +17,7 @@ mod owner;
 pub(crate) mod pack;
 mod position;
 mod relay;
+pub(crate) mod rows;
 mod runs;
 mod scan;
 mod scatter;
@@ -24,7 +25,7 @@ mod search;
 mod segments;
 mod slices;
 mod sort;
-pub(crate) mod tile;
+mod tile;
 mod top;
 
 pub use chains::Algorithms;
@@ -36,7 +37,7 @@ pub use position::Position;
 use crate::iter::visit::reaches_host;
 use crate::kernel::{Binder, Capture, Origin};
 use crate::launch::Access;
-use crate::{Buffer, Chain, Data, Device, Error, Result, Slice};
+use crate::{Buffer, Chain, Data, Device, Error, Result};
 
 /// Whether a kernel or chain writes to nothing, so that running it again changes nothing.
 fn is_pure(device: &Device, capture: &impl Capture, origin: Origin) -> Result<bool> {
@@ -70,15 +71,6 @@ fn needs_staging<C: Chain>(chain: &C, reread: bool, origin: Origin) -> Result<bo
 /// Whether a chain streams host memory or calls `host`, so that one launch of groups cannot run it.
 fn needs_host(chain: &impl Chain, origin: Origin) -> Result<bool> {
     Ok(chain.streamed() > 0 || reaches_host(chain, origin)?)
-}
-
-/// The length that two slices must share.
-fn same_length<A: Data, B: Data>(from: Slice<A>, to: Slice<B>) -> Result<usize> {
-    from.region().and(to.region())?;
-    match (from.len(), to.len()) {
-        (from, to) if from == to => Ok(to),
-        (from, to) => Err(Error::LengthMismatch { from, to }),
-    }
 }
 
 /// A buffer that was cut down from `room` elements, or a copy if most of that would lie idle.

@@ -6,8 +6,9 @@
 //! buffer, which a second launch empties after the counts have been scanned.
 
 use super::relay::{mailboxes, next_tile, relay, relays};
+use super::rows::Rows;
 use super::scan::Scan;
-use super::tile::{Rows, batch, stream_by};
+use super::tile::{batch, stream_by};
 use crate::iter::Items;
 use crate::kernel::primitive::inlined;
 use crate::kernel::{Count, Fixed, Origin, Scattered};
@@ -30,7 +31,7 @@ type Tally<N> = (u32, N);
 
 /// Whether an item was kept, its place among its kind, the item, and the note of the kept item
 /// before it.
-type Placed<T, N> = (bool, usize, T, N);
+pub(crate) type Placed<T, N> = (bool, usize, T, N);
 
 #[device]
 #[inline(always)]
@@ -172,11 +173,11 @@ impl<T: Data, N: Data, F: Code<(T,), Output = N>, E: Code<Placed<T, N>, Output =
         (tiles, lanes, rows): (usize, usize, usize),
     ) -> Result<Buffer<Tally<N>>> {
         let (note, first, emit, both) = (self.note, self.first, self.emit, Fixed(self.both.into()));
-        let joining = Scan {
-            identity: (0, first),
-            operator: kernel!(|a: Tally<N>, b: Tally<N>| join(a, b)),
-            origin: self.origin,
-        };
+        let joining = Scan::new(
+            (0, first),
+            kernel!(|a: Tally<N>, b: Tally<N>| join(a, b)),
+            self.origin,
+        );
         joining.accumulate(tallies.slice_mut(..tiles))?;
         let (device, sizes) = (tallies.device(), (Count(rows), Count(stage.len())));
         // SAFETY: the first group writes it.

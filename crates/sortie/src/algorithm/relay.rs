@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use sortie_front::intrinsic::LayoutOf;
 
-use super::tile::Rows;
+use super::rows::Rows;
 use crate::kernel::Scattered;
 use crate::{Buffer, Data, Device, Group, Result, Team, device};
 

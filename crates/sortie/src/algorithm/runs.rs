@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::key::{Key, same};
 use super::pack::{self, Pack};
 use super::prefix;
+use super::rows::Rows;
 use super::scan::{MOST_LANES, Scan};
-use super::tile::Rows;
 use crate::iter::Indexed;
-use crate::iter::collect::{collect, concatenate};
+use crate::iter::collect::{collect, concatenate, same_length};
 use crate::iter::window::{Needs, windows};
 use crate::kernel::{Count, Fixed, Origin};
 use crate::{Buffer, Chain, Code, Data, Error, Kernel, Result, Slice, device, kernel};
@@ -41,11 +41,7 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
             impl Code<(usize, Tally<T>, Tally<T>), Output = ()>,
         >,
     ) -> Result<()> {
-        let Self {
-            identity,
-            operator,
-            origin,
-        } = self;
+        let (identity, operator, origin) = (self.identity, self.operator, self.origin);
         let operator = kernel!(|a: Tally<T>, b: Tally<T>| {
             (
                 a.0.saturating_add(b.0),
@@ -61,12 +57,7 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
             unsafe { starts_run(keys, index) } as u32,
             item
         )));
-        Scan {
-            identity: (0, identity),
-            operator,
-            origin,
-        }
-        .emit(&tallies, most_lanes, emit)
+        Scan::new((0, identity), operator, origin).emit(&tallies, most_lanes, emit)
     }
 
     /// The totals within its run through each item, or before each.
@@ -158,10 +149,7 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
 /// The length that a chain and its keys must share.
 fn matching<K: Key>(keys: Slice<K>, chain: &impl Chain) -> Result<usize> {
     keys.region()?;
-    match (chain.span()?, keys.len()) {
-        (from, to) if from == to => Ok(to),
-        (from, to) => Err(Error::LengthMismatch { from, to }),
-    }
+    same_length(chain.span()?, keys.len()).map(|()| keys.len())
 }
 
 /// The first element of each run that `equal` makes.

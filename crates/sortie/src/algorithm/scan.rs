@@ -5,7 +5,8 @@
 //! totals, and again once those have been scanned.
 
 use super::relay::{mailboxes, next_tile, relay, relays};
-use super::tile::{MOST_HELD, Rows, batch, batches};
+use super::rows::Rows;
+use super::tile::{MOST_HELD, batch, batches};
 use crate::iter::Items;
 use crate::kernel::primitive::inlined;
 use crate::kernel::{Count, Fixed, Origin};
@@ -26,6 +27,11 @@ pub(super) struct Scan<T, K: Copy> {
     pub origin: Origin,
 }
 
+/// The scan that adds up lengths.
+pub(super) fn lengths(origin: Origin) -> Scan<usize, impl Code<(usize, usize), Output = usize>> {
+    Scan::new(0, kernel!(|a: usize, b: usize| a + b), origin)
+}
+
 /// The lanes in a group, the items that each holds, and how many of those are neighbours.
 fn shape(device: &Device, len: usize, size: usize, most_lanes: usize) -> (usize, usize, usize) {
     // The relay keeps a total in shared memory for each lane that reads.
@@ -42,6 +48,14 @@ fn shape(device: &Device, len: usize, size: usize, most_lanes: usize) -> (usize,
 }
 
 impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
+    pub fn new(identity: T, operator: Kernel<(T, T), K>, origin: Origin) -> Self {
+        Self {
+            identity,
+            operator,
+            origin,
+        }
+    }
+
     /// Calls `emit` once for each item, with its index, the total before it, and the total through it.
     ///
     /// The chain must not [need staging](super::needs_staging).
@@ -51,15 +65,8 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
         most_lanes: usize,
         emit: Kernel<(usize, T, T), impl Code<(usize, T, T), Output = ()>>,
     ) -> Result<()> {
-        let (
-            device,
-            len,
-            Self {
-                identity,
-                operator,
-                origin,
-            },
-        ) = (chain.device(), chain.span()?, self);
+        let (device, len) = (chain.device(), chain.span()?);
+        let (identity, operator, origin) = (self.identity, self.operator, self.origin);
         let (lanes, held, neighbours) = shape(device, len, device.stride::<T>().max(4), most_lanes);
         let tiles = len.div_ceil(lanes * held).max(1);
         let relayed = relays(device);
@@ -127,16 +134,10 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
 
     /// Replaces each total by that of those through it, in one group.
     pub fn accumulate(self, mut totals: SliceMut<T>) -> Result<()> {
-        let (
-            device,
-            Self {
-                identity,
-                operator,
-                origin,
-            },
-        ) = (totals.device().clone(), self);
+        let device = totals.device();
+        let (identity, operator, origin) = (self.identity, self.operator, self.origin);
         let (lanes, slots) = (
-            shape(&device, 0, T::SIZE.max(4), MOST_LANES).0,
+            shape(device, 0, T::SIZE.max(4), MOST_LANES).0,
             totals.as_scattered(),
         );
         device.groups(1).lanes(lanes).launch(

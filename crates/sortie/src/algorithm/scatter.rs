@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::owner::{for_own, owners};
 use super::position::Position;
-use super::tile::Rows;
+use super::rows::Rows;
 use crate::iter::collect::materialise;
 use crate::iter::visit;
 use crate::iter::window::{Needs, windows};

@@ -26,6 +26,21 @@ pub(super) fn bound(len: usize, passed: impl Fn(usize) -> bool) -> usize {
     base + passed(base) as usize
 }
 
+/// The same for a search that has few others to hide its waits behind: it asks three at a time.
+#[device]
+#[inline(always)]
+pub(super) fn lone_bound(len: usize, passed: impl Fn(usize) -> bool) -> usize {
+    let (mut base, mut size) = (0, len);
+    while size >= 4 {
+        let (step, mut steps) = (size / 4, 0);
+        for probe in 1..4 {
+            steps += passed(base + probe * step) as usize;
+        }
+        (base, size) = (base + steps * step, size - 3 * step);
+    }
+    base + bound(size, |index| passed(base + index))
+}
+
 /// How many elements come before a key, with those that equal it if `through`.
 #[device]
 #[inline(always)]

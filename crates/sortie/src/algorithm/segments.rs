@@ -4,10 +4,11 @@
 //! the chain that lie wholly inside a segment are folded beforehand, by a subgroup each.
 
 use super::position::Position;
+use super::rows::Rows;
 use super::scan::Scan;
 use super::search::bound;
-use super::tile::Rows;
-use crate::kernel::{Count, Fixed};
+use crate::group::Teams;
+use crate::kernel::Count;
 use crate::{Buffer, Chain, Code, Data, Group, Result, Slice, Team, device, kernel};
 
 /// The items in a block.
@@ -25,26 +26,18 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
         chain: &impl Chain<Item = T>,
         offsets: Slice<P>,
     ) -> Result<Buffer<T>> {
-        let (
-            device,
-            len,
-            Self {
-                identity,
-                operator,
-                origin,
-            },
-        ) = (chain.device(), chain.span()?, self);
+        let (device, len) = (chain.device(), chain.span()?);
+        let (identity, operator, origin) = (self.identity, self.operator, self.origin);
         offsets.region()?;
-        let (segments, lanes) = (offsets.len().saturating_sub(1), device.group_lanes(256));
-        let subgroup = device.target().subgroup_lanes(lanes as u32) as usize;
+        let segments = offsets.len().saturating_sub(1);
         // SAFETY: every total is written. So is every block, before any is read.
         let (mut totals, mut blocks) =
             unsafe { (device.uninit(segments)?, device.uninit(len / BLOCK)?) };
         let (groups, slots) = (
-            blocks.len().div_ceil(lanes / subgroup),
+            device.teams(blocks.len(), usize::MAX).groups,
             blocks.as_scattered(),
         );
-        device.groups(groups).lanes(lanes).launch(
+        groups.launch(
             origin,
             // SAFETY: whole blocks lie in the span, and each has a subgroup.
             kernel!(|group| unsafe {
@@ -73,19 +66,15 @@ impl<T: Data, F: Code<(T, T), Output = T>> Scan<T, F> {
         let team_lanes = match len / segments.max(1) {
             0..24 => 1,
             24..192 => 8,
-            _ => subgroup,
+            _ => usize::MAX,
         };
-        let (team_lanes, len, output) =
-            (team_lanes.min(subgroup), Count(len), totals.as_scattered());
-        let (groups, team_lanes) = (
-            segments.div_ceil(lanes / team_lanes),
-            Fixed(team_lanes as u16),
-        );
-        device.groups(groups).lanes(lanes).launch(
+        let Teams { groups, lanes, .. } = device.teams(segments, team_lanes);
+        let (len, output) = (Count(len), totals.as_scattered());
+        groups.launch(
             origin,
             // SAFETY: each segment is checked against the span, and has a team.
             kernel!(|group| unsafe {
-                let (team, combine) = (group.team(team_lanes), |a, b| operator.call((a, b)));
+                let (team, combine) = (group.team(lanes), |a, b| operator.call((a, b)));
                 let (segment, mut start, mut end) = (team.index(), 0, 0);
                 if segment < output.len() {
                     (start, end) = (

@@ -6,7 +6,7 @@ use sortie_ir::Type;
 use super::Group;
 use crate::kernel::native::{blamed, vectorised};
 use crate::kernel::{
-    Binder, Capture, Cpu, Describer, Options, Origin, Recipe, Variant, runs_natively,
+    Binder, Capture, Cpu, Describer, Fixed, Options, Origin, Recipe, Variant, runs_natively,
 };
 use crate::{Code, Device, Error, Kernel, Kind, Result, kernel};
 
@@ -44,6 +44,13 @@ pub struct Groups<'a> {
     options: Options,
 }
 
+/// Groups that are divided into `count` teams of so many `lanes`.
+pub(crate) struct Teams<'a> {
+    pub groups: Groups<'a>,
+    pub count: usize,
+    pub lanes: Fixed,
+}
+
 /// The lanes in a group, unless the launch says otherwise.
 const USUAL_LANES: usize = 256;
 /// The most lanes in a launch, whose indices must fit a fault's record.
@@ -69,6 +76,18 @@ impl Device {
             return 1;
         }
         1 << most.min(self.most_lanes()).max(1).ilog2()
+    }
+
+    /// Groups with at least so many teams, each of up to `most` lanes, a power of two.
+    pub(crate) fn teams(&self, count: usize, most: usize) -> Teams<'_> {
+        let group = self.group_lanes(USUAL_LANES);
+        let lanes = most.min(self.target().subgroup_lanes(group as u32) as usize);
+        let count = count.next_multiple_of(group / lanes);
+        Teams {
+            groups: self.groups(count / (group / lanes)),
+            count,
+            lanes: Fixed(lanes as u16),
+        }
     }
 
     fn most_lanes(&self) -> usize {

@@ -13,6 +13,7 @@ use std::iter::StepBy;
 use std::ops::Range;
 use std::sync::atomic::{self, AtomicBool, Ordering};
 
+pub(crate) use launch::Teams;
 pub use launch::{Extent, Groups};
 pub use shared::{Shared, Word};
 pub use team::Team;

@@ -111,7 +111,7 @@ pub(crate) fn concatenate<T: Data>(
     Ok(all)
 }
 
-fn same_length(from: usize, to: usize) -> Result<()> {
+pub(crate) fn same_length(from: usize, to: usize) -> Result<()> {
     match from == to {
         true => Ok(()),
         false => Err(Error::LengthMismatch { from, to }),

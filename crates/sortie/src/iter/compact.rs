@@ -7,8 +7,8 @@ use super::adaptor::Optional;
 use super::collect::{concatenate, materialise};
 use super::visit::reaches_host;
 use super::window::{Needs, windows};
-use crate::algorithm::pack::{self, Pack};
-use crate::algorithm::tile::Rows;
+use crate::algorithm::pack::{self, Pack, Placed};
+use crate::algorithm::rows::Rows;
 use crate::algorithm::trimmed;
 use crate::kernel::{Origin, Scatter};
 use crate::{Buffer, Code, Data, Device, Result, kernel};
@@ -90,7 +90,7 @@ unsafe fn storing<T: Data>(
     (kept, rest): (Scatter<T>, Scatter<T>),
     both: bool,
     origin: Origin,
-) -> Pack<T, (), impl Code<(T,), Output = ()>, impl Code<(bool, usize, T, ()), Output = ()>> {
+) -> Pack<T, (), impl Code<(T,), Output = ()>, impl Code<Placed<T, ()>, Output = ()>> {
     Pack {
         note: kernel!(|_: T| ()),
         first: (),

@@ -4,8 +4,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::super::key::{Key, same};
+use super::super::rows::Rows;
 use super::super::scan::{MOST_LANES, Scan};
-use super::super::tile::Rows;
 use super::{HashTable, aim};
 use crate::iter::collect::materialise;
 use crate::kernel::{Count, Origin, Value};
@@ -127,7 +127,7 @@ impl<K: Key> Builder<'_, K> {
             slots.iter_mut().for_each(kernel!(|slot| {
                 if let Some(row) = (*slot & !tags).checked_sub(1) {
                     // SAFETY: a slot holds a first row.
-                    *slot = (*slot & tags) | (unsafe { group_of(&censuses, row as usize) } + 1);
+                    *slot = (*slot & tags) | (unsafe { group_of(censuses, row as usize) } + 1);
                 }
             }))?;
         }
@@ -141,7 +141,7 @@ impl<K: Key> Builder<'_, K> {
             if repeat != 0 {
                 *id = (*slots.get_unchecked(*id as usize) & !tags) - 1;
             } else {
-                *id = group_of(&censuses, row);
+                *id = group_of(censuses, row);
                 firsts.write(*id as usize, (*rows.get_unchecked(row), row as u32));
             }
         }))?;
@@ -170,11 +170,7 @@ fn censuses(repeats: &Buffer<u8>, origin: Origin) -> Result<(Buffer<Census>, usi
     // SAFETY: the scan overwrites it.
     let mut censuses = unsafe { device.uninit::<Census>(words.len())? };
     let output = censuses.as_scattered();
-    let sums = Scan {
-        identity: 0,
-        operator: kernel!(|a: u32, b: u32| a + b),
-        origin,
-    };
+    let sums = Scan::new(0, kernel!(|a: u32, b: u32| a + b), origin);
     sums.emit(
         &words.iter().map(kernel!(|word| word.count_ones())),
         MOST_LANES,

@@ -10,7 +10,7 @@ mod build;
 use sortie_front::Argument;
 
 use super::key::{Key, hash, same};
-use super::scan::Scan;
+use super::scan::lengths;
 use super::search::bound;
 use super::sort::sort_with;
 use crate::iter::collect::{collect, materialise};
@@ -136,11 +136,7 @@ impl<K: Key> HashTable<K> {
             members.as_mut_slice(),
             origin,
         )?;
-        let sums = Scan {
-            identity: 0,
-            operator: kernel!(|a: usize, b: usize| a + b),
-            origin,
-        };
+        let sums = lengths(origin);
         let sizes = super::histogram::histogram(self.ids.iter(), self.len(), origin)?;
         let group_ends = sums.collect(&sizes.iter().copied(), true)?;
         let ends = sums.collect(

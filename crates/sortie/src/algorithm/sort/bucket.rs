@@ -3,11 +3,16 @@
 //! There are about as many bins as rows, so the top bits of the keys leave each row among a few
 //! others, and comparing those finishes the job however wide the keys are.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::super::key::{Key, precedes};
-use super::super::tile::{MOST_HELD, Rows, scan_counts};
-use super::plan::Run;
-use crate::kernel::Scattered;
-use crate::{Data, Group, device};
+use super::super::rows::Rows;
+use super::super::tile::{MOST_HELD, scan_counts};
+use super::Sort;
+use super::level::{BUCKETS, COUNTERS, CROWDED, Run};
+use super::radix::Radix;
+use crate::kernel::{Count, Fixed, Scattered};
+use crate::{Buffer, Code, Data, Group, Result, device, kernel};
 
 /// Comparing costs the square of a bin's size. Past this much for each row, merging is quicker.
 const MOST_COMPARISONS: u32 = 32;
@@ -17,6 +22,62 @@ const USUAL_BIN: u32 = 4;
 /// The bins that lanes with no row count in, one for each bank.
 const IDLE_BINS: usize = 32;
 
+impl<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'_, A, B, F> {
+    /// Sorts the buckets, and lists those that counting does not suit.
+    pub fn finish(
+        &mut self,
+        buckets: &Buffer<Run>,
+        crowded: &mut Buffer<Run>,
+        batch: usize,
+    ) -> Result<()> {
+        let Sort {
+            device,
+            origin,
+            shape,
+            len,
+            stable,
+            home,
+            spare,
+        } = self.sort;
+        let mut counters = self.counters.slice_mut(batch * COUNTERS..);
+        let (counters, crowded, key) = (counters.as_atomic(), crowded.as_scattered(), self.key);
+        let (size_bits, bin_bits, stable) = (
+            Fixed(shape.size_bits),
+            Fixed(shape.bin_bits),
+            Fixed(stable.into()),
+        );
+        let sixteenths = Fixed(shape.sixteenths);
+        let groups = (2 * len / shape.bucket + 1).min(64 * device.info().compute_units as usize);
+        let step = Count(groups);
+        device.groups(groups).lanes(shape.count_lanes).launch(
+            origin,
+            // SAFETY: listed buckets fit and do not overlap, and there is room to list each again.
+            kernel!(|group| unsafe {
+                let listed = counters.get_unchecked(BUCKETS).load(Relaxed) as usize;
+                let mut index = group.index();
+                while index < listed {
+                    let bucket: Run = *buckets.get_unchecked(index);
+                    let key = |row| key.call((row,));
+                    let sorted = sort_bucket(
+                        group,
+                        bucket,
+                        (home, spare),
+                        key,
+                        (sixteenths << size_bits >> 4, bin_bits, stable != 0),
+                    );
+                    if !sorted && group.lane() == 0 {
+                        crowded.write(
+                            counters.get_unchecked(CROWDED).fetch_add(1, Relaxed) as usize,
+                            bucket,
+                        );
+                    }
+                    index += step;
+                }
+            }),
+        )
+    }
+}
+
 /// Sorts a bucket into `home` and gives true, or leaves it where it is if its keys crowd into too
 /// few bins. It holds barriers.
 ///
@@ -25,7 +86,7 @@ const IDLE_BINS: usize = 32;
 /// The bucket must fit the room, and be this group's alone in both copies.
 #[device]
 #[inline(always)]
-pub(super) unsafe fn sort_bucket<T: Data, K: Key>(
+unsafe fn sort_bucket<T: Data, K: Key>(
     group: Group,
     bucket: Run,
     (home, spare): (impl Rows<T>, impl Rows<T>),

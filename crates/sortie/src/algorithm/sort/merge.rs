@@ -5,8 +5,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::super::search::bound;
-use super::super::tile::Rows;
+use super::super::rows::Rows;
+use super::super::search::lone_bound;
 use super::Sort;
 use super::shape::{Shape, capacity};
 use super::strand::rearrange;
@@ -21,7 +21,7 @@ pub(super) trait Before<T>: Code<Pair<T>, Output = bool> {}
 impl<T, K: Code<Pair<T>, Output = bool>> Before<T> for K {}
 
 /// The tiles whose starts one group seeks.
-const SOUGHT: usize = 63;
+const SOUGHT: usize = 31;
 
 /// Sorts some runs into `home`. Each has a start and a length, and lies in `spare` or at home.
 ///
@@ -273,7 +273,8 @@ impl Merger {
                     let left_first = |offset: usize| {
                         !precedes.call((middle + first - 1 - least - offset, least + offset))
                     };
-                    let left = group.blame(first, || bound(first.min(middle) - least, left_first));
+                    let left =
+                        group.blame(first, || lone_bound(first.min(middle) - least, left_first));
                     lefts.as_scattered().write(index, least + left);
                 }
                 group.barrier();

@@ -1,7 +1,9 @@
 //! Sorting and merging.
 
 mod bucket;
+mod count;
 mod digit;
+mod level;
 mod merge;
 mod plan;
 mod radix;
@@ -13,8 +15,8 @@ mod strand;
 use std::cmp::Ordering;
 
 use super::key::{Key, precedes};
-use super::{must_be_pure, same_length};
-use crate::iter::collect::materialise;
+use super::must_be_pure;
+use crate::iter::collect::{materialise, same_length};
 use crate::kernel::primitive::lend;
 use crate::kernel::{Origin, Scatter};
 use crate::{Buffer, Chain, Code, Data, Device, Kernel, Result, Slice, SliceMut, kernel};
@@ -49,16 +51,19 @@ impl<A: Data, B: Data> Sort<'_, A, B> {
     }
 }
 
+/// The length that two columns must share.
+fn height<A: Data, B: Data>(from: Slice<A>, to: Slice<B>) -> Result<usize> {
+    from.region().and(to.region())?;
+    same_length(from.len(), to.len()).map(|()| to.len())
+}
+
 /// Lends `work` two columns with a spare copy, unless there is nothing to sort.
 fn with_spare<A: Data, B: Data>(
     (mut first, mut second): (SliceMut<A>, SliceMut<B>),
     (origin, stable): (Origin, bool),
     work: impl FnOnce(Sort<A, B>) -> Result<()>,
 ) -> Result<()> {
-    let (device, len) = (
-        first.device(),
-        same_length(second.as_slice(), first.as_slice())?,
-    );
+    let (device, len) = (first.device(), height(second.as_slice(), first.as_slice())?);
     if len < 2 {
         return Ok(());
     }
@@ -81,6 +86,13 @@ fn with_spare<A: Data, B: Data>(
     })
 }
 
+/// Whether one row's key comes before another's.
+fn key_order<T, K: Key, F: Code<(T,), Output = K>>(
+    key: Kernel<(T,), F>,
+) -> Kernel<(T, T), impl Code<(T, T), Output = bool>> {
+    kernel!(|a: T, b: T| precedes(key.call((a,)), key.call((b,)), false))
+}
+
 /// Sorts two columns by a key of each row.
 fn by_key<A: Data, B: Data, K: Key>(
     (mut first, mut second): (SliceMut<A>, SliceMut<B>),
@@ -88,7 +100,7 @@ fn by_key<A: Data, B: Data, K: Key>(
     how: (Origin, bool),
 ) -> Result<()> {
     must_be_pure(first.device(), &key, how.0)?;
-    let len = same_length(second.as_slice(), first.as_slice())?;
+    let len = height(second.as_slice(), first.as_slice())?;
     let bucket = Shape::new(first.device(), len, <(A, B)>::SIZE, how.1).bucket;
     let width = radix::MOST_ROWS / bucket * bucket;
     for start in (0..len).step_by(width) {
@@ -98,7 +110,7 @@ fn by_key<A: Data, B: Data, K: Key>(
             how,
             |sort| {
                 if sort.is_short() {
-                    return rank::sort(sort, radix::by_key(key));
+                    return rank::sort(sort, key_order(key));
                 }
                 radix::sort(sort, key)
             },
@@ -108,7 +120,7 @@ fn by_key<A: Data, B: Data, K: Key>(
         return Ok(());
     }
     with_spare((first, second), how, |sort| {
-        merge::join_runs(sort, width, radix::by_key(key))
+        merge::join_runs(sort, width, key_order(key))
     })
 }
 
@@ -151,7 +163,7 @@ pub(super) fn sort_with<K: Key, V: Data>(
     origin: Origin,
 ) -> Result<()> {
     if const { V::SIZE > MOVED_BYTES } {
-        same_length(values.as_slice(), keys.as_slice())?;
+        height(values.as_slice(), keys.as_slice())?;
         return permute(values, &order_of(keys, origin)?, origin);
     }
     by_key((keys, values), kernel!(|row: (K, V)| row.0), (origin, true))

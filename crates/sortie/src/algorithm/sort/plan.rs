@@ -1,190 +1,102 @@
-//! The lists through which one level of a radix sort hands its work to the next.
+//! Finds where the rows of each digit go, and lists the buckets and segments that they make.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::super::tile::{Rows, scan_counts};
+use super::super::rows::Rows;
+use super::super::tile::scan_counts;
+use super::count::cell;
 use super::digit::Digit;
-use crate::kernel::Scattered;
-use crate::{Group, device};
+use super::level::{BUCKETS, COUNTERS, Level, Run, SEGMENTS, TILES, list_tiles};
+use super::shape::Shape;
+use crate::kernel::{Count, Fixed, Origin, Scattered};
+use crate::{Buffer, Group, Result, device, kernel};
 
-/// A run of rows whose keys differ in their low `bits` at most.
-#[device]
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-pub(super) struct Run {
-    pub start: u32,
-    pub len: u32,
-    pub bits: u16,
-    /// 1 if its [digit](super::digit) floats.
-    pub floats: u16,
-    /// For a segment, its first tile; for a tile, its segment; for a bucket, 1 if it lies in the
-    /// spare copy.
-    pub link: u32,
+/// Fills the next level and adds to the buckets, and gives the bases. It knows nothing of the rows,
+/// so every sort shares its kernel.
+pub(super) fn plan(
+    origin: Origin,
+    shape: Shape,
+    (level, next): (&Level, &mut Level),
+    sums: &Buffer<u32>,
+    (buckets, batch): (&mut Buffer<Run>, usize),
+    counters: &mut Buffer<u32>,
+) -> Result<Buffer<u32>> {
+    let (device, depth) = (sums.device(), level.depth);
+    // SAFETY: the bases of a segment are written if it is to be split, and read only then.
+    let mut all_bases = unsafe { device.uninit::<u32>(level.segments.len() * shape.radix())? };
+    let (bases, buckets, counters) = (
+        all_bases.as_scattered(),
+        buckets.as_scattered(),
+        counters.as_atomic(),
+    );
+    let next = (
+        next.segments.as_scattered(),
+        next.tiles.as_scattered(),
+        next.differing.as_scattered(),
+    );
+    let (segments, differing) = (&level.segments, &level.differing);
+    let (digit_bits, tile, bucket) = (
+        Fixed(shape.digit_bits),
+        shape.tile as u32,
+        shape.bucket as u32,
+    );
+    let (own, batch, to_spare) = (
+        Count(depth * COUNTERS),
+        Count(batch * COUNTERS),
+        depth.is_multiple_of(2),
+    );
+    let groups = device.groups(segments.len());
+    groups.launch(
+        origin,
+        // SAFETY: there are counters for each depth, and the lists were sized for the worst keys.
+        kernel!(|group| unsafe {
+            if group.index() < counters.get_unchecked(own + SEGMENTS).load(Relaxed) as usize {
+                let next_counters = counters.get_unchecked(own + COUNTERS..own + 2 * COUNTERS);
+                let bucket_count = counters.get_unchecked(batch + BUCKETS);
+                let planner = Planner {
+                    digit_bits,
+                    tile,
+                    bucket,
+                    to_spare,
+                    sums,
+                    bases,
+                    next,
+                    next_counters,
+                    buckets,
+                    bucket_count,
+                };
+                planner.plan(
+                    group,
+                    *segments.get_unchecked(group.index()),
+                    *differing.get_unchecked(group.index()) as u16,
+                );
+            }
+        }),
+    )?;
+    Ok(all_bases)
 }
-
-/// The counters of a level: the lengths of its lists.
-pub(super) const SEGMENTS: usize = 0;
-pub(super) const TILES: usize = 1;
-pub(super) const BUCKETS: usize = 2;
-pub(super) const CROWDED: usize = 3;
-/// 1 if some segment is known to hold different keys.
-pub(super) const UNEQUAL: usize = 4;
-/// A multiple of 16 bytes, so that each level's are aligned.
-pub(super) const COUNTERS: usize = 8;
-
-/// The neighbouring digits whose counts lie together: a sector of memory.
-const COLUMNS: usize = 8;
-/// The counts that a lane loads before it uses any.
-const BATCH: usize = 16;
 
 /// The segments of a level, their tiles, and the bits in which each one's keys turn out to differ.
-pub(super) type Lists<'a> = (Scattered<'a, Run>, Scattered<'a, Run>, Scattered<'a, u32>);
-
-#[device]
-impl Run {
-    /// The tiles of so many rows that cover it. A division that could fault would slow every launch
-    /// after it.
-    #[inline(always)]
-    fn tiles(self, tile: u32) -> u32 {
-        self.len.div_ceil(tile.max(1))
-    }
-
-    /// The digit that splits it.
-    #[inline(always)]
-    pub fn digit(self, width: usize) -> Digit {
-        Digit::new(self.bits as u32, self.floats != 0, width)
-    }
-}
-
-/// Where the count of a digit in a tile lies, in a table of `len` counts. Neighbouring tiles lie
-/// together, since that is how they are added up.
-#[device]
-#[inline(always)]
-pub(super) fn cell((len, radix): (usize, usize), tile: usize, digit: usize) -> usize {
-    (digit / COLUMNS * (len / radix) + tile) * COLUMNS + digit % COLUMNS
-}
-
-/// Lists every `step`th tile of a segment, from the `first`.
-///
-/// # Safety
-///
-/// Those entries must be this lane's alone.
-#[device]
-#[inline(always)]
-pub(super) unsafe fn list_tiles(
-    tiles: Scattered<Run>,
-    (segment, link): (Run, u32),
-    tile: u32,
-    (first, step): (usize, usize),
-) {
-    for index in (first..segment.tiles(tile) as usize).step_by(step) {
-        let offset = index as u32 * tile;
-        let (start, len) = (segment.start + offset, tile.min(segment.len - offset));
-        // SAFETY: the list has room for every segment's tiles.
-        unsafe {
-            tiles.write(
-                segment.link as usize + index,
-                Run {
-                    start,
-                    len,
-                    link,
-                    ..segment
-                },
-            )
-        };
-    }
-}
-
-/// The digits whose counts a group of so many lanes adds up.
-#[device]
-#[inline(always)]
-pub(super) fn columns(lanes: usize) -> usize {
-    (lanes / 128).clamp(1, COLUMNS)
-}
-
-/// Replaces each count of some digits by the sum of those in the tiles before it, and adds a row of
-/// totals. A column's sums all have an offset, so only their differences mean anything.
-///
-/// # Safety
-///
-/// `counts` must have `tiles + 1` rows of `radix`, and each group other columns.
-#[device]
-#[inline(always)]
-pub(super) unsafe fn sum_columns(group: Group, counts: Scattered<u32>, tiles: usize, radix: usize) {
-    let columns = columns(group.lanes());
-    let (parts, column, part) = (
-        group.lanes() / columns,
-        group.lane() % columns,
-        group.lane() / columns,
-    );
-    let each = tiles.div_ceil(parts);
-    let (start, end) = (tiles.min(part * each), tiles.min((part + 1) * each));
-    let at = |tile: usize| {
-        cell(
-            (counts.len(), radix),
-            tile,
-            group.index() * columns + column,
-        )
-    };
-    let batch = |first: usize| {
-        let mut batch = [0; BATCH];
-        for k in 0..BATCH {
-            if first + k < end {
-                // SAFETY: this part of this column is the lane's alone.
-                batch[k] = unsafe { counts.read(at(first + k)) };
-            }
-        }
-        batch
-    };
-    // SAFETY: each lane writes an element between each two barriers, and only its own counts.
-    unsafe {
-        let (sums, mut sum) = (group.shared_uninit::<u32>(group.lanes()), 0);
-        for first in (start..end).step_by(BATCH) {
-            for count in batch(first) {
-                sum += count;
-            }
-        }
-        sums.set(column * parts + part, sum);
-        group.barrier();
-        let before = group
-            .exclusive_scan(sums.get(group.lane()), 0, |a: u32, b| a + b)
-            .0;
-        sums.set(group.lane(), before);
-        group.barrier();
-        sum = sums.get(column * parts + part);
-        for first in (start..end).step_by(BATCH) {
-            let batch = batch(first);
-            for k in 0..BATCH {
-                if first + k < end {
-                    counts.write(at(first + k), sum);
-                }
-                sum += batch[k];
-            }
-        }
-        if part == parts - 1 {
-            counts.write(at(tiles), sum);
-        }
-    }
-}
+type Lists<'a> = (Scattered<'a, Run>, Scattered<'a, Run>, Scattered<'a, u32>);
 
 /// What the planning of one level reads and writes.
 #[device]
 #[derive(Clone, Copy)]
-pub(super) struct Planner<'a> {
-    pub digit_bits: usize,
-    pub tile: u32,
+struct Planner<'a> {
+    digit_bits: usize,
+    tile: u32,
     /// The most rows in a bucket.
-    pub bucket: u32,
+    bucket: u32,
     /// Whether this level moves its rows to the spare copy.
-    pub to_spare: bool,
-    /// See [`sum_columns`].
-    pub sums: &'a [u32],
+    to_spare: bool,
+    /// See [`Radix::count`](super::radix::Radix::count).
+    sums: &'a [u32],
     /// For each segment and digit, what turns a tile's sum into the place of its first such row.
-    pub bases: Scattered<'a, u32>,
-    pub next: Lists<'a>,
-    pub next_counters: &'a [AtomicU32],
-    pub buckets: Scattered<'a, Run>,
-    pub bucket_count: &'a AtomicU32,
+    bases: Scattered<'a, u32>,
+    next: Lists<'a>,
+    next_counters: &'a [AtomicU32],
+    buckets: Scattered<'a, Run>,
+    bucket_count: &'a AtomicU32,
 }
 
 #[device]
@@ -196,7 +108,7 @@ impl Planner<'_> {
     ///
     /// The lists must have room for all that the level could add.
     #[inline(always)]
-    pub unsafe fn plan(self, group: Group, segment: Run, bits: u16) {
+    unsafe fn plan(self, group: Group, segment: Run, bits: u16) {
         if bits == 0 {
             return;
         }

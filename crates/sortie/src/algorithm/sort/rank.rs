@@ -2,12 +2,14 @@
 //!
 //! The order must be total, since any other could give two rows one place.
 
-use super::super::tile::{Rows, stream_by};
+use super::super::rows::Rows;
+use super::super::tile::stream_by;
 use super::Sort;
 use super::merge::{Before, Pair, sort_tiles};
 use super::shape::Shape;
-use crate::kernel::{Count, Fixed};
-use crate::{Data, Kernel, Result, kernel};
+use crate::group::Teams;
+use crate::kernel::Count;
+use crate::{Data, Kernel, Result, device, kernel};
 
 /// Up to this many rows, one group sorts sooner than two launches do.
 const LONE_TILE: usize = 576;
@@ -41,53 +43,55 @@ pub(super) fn is_lone(len: usize, shape: Shape) -> bool {
 /// A stable sort of a [short](Sort::is_short) input, which never waits.
 pub(super) fn sort<A: Data, B: Data>(
     sort: Sort<A, B>,
-    before: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
+    order: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
 ) -> Result<()> {
     if is_lone(sort.len, sort.shape) {
-        return sort_tiles(sort, sort.len, false, before);
+        return sort_tiles(sort, sort.len, false, order);
     }
     let tile = sort.len.div_ceil(sort.most_ranked());
     if tile <= COMPARED_TILE {
-        compare_pairs(sort, tile, before)?;
+        compare_pairs(sort, tile, order)?;
     } else {
-        sort_tiles(sort.swapped(), tile, true, before)?;
+        sort_tiles(sort.swapped(), tile, true, order)?;
     }
-    rank(sort.swapped(), tile, before)
+    rank(sort.swapped(), tile, order)
+}
+
+/// Whether a probe goes before a row, given whether it lies before it.
+#[device]
+#[inline(always)]
+fn is_earlier<T>(probe: T, row: T, lies_before: bool, before: impl Fn(T, T) -> bool) -> bool {
+    if lies_before {
+        !before(row, probe)
+    } else {
+        before(probe, row)
+    }
 }
 
 /// Sorts each tile from `home` into `spare`, with a team to a row.
 fn compare_pairs<A: Data, B: Data>(
     sort: Sort<A, B>,
     tile: usize,
-    before: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
+    order: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
 ) -> Result<()> {
-    let (device, home, spare) = (sort.device, sort.home, sort.spare);
-    let lanes = device.group_lanes(256);
-    let team_lanes = device.target().subgroup_lanes(lanes as u32).min(8) as usize;
-    let groups = device.groups(sort.len.div_ceil(lanes / team_lanes));
-    let (tile, len, team_lanes) = (tile as u32, Count(sort.len), Fixed(team_lanes as u16));
-    groups.lanes(lanes).launch(
+    let Teams { groups, lanes, .. } = sort.device.teams(sort.len, 8);
+    let (home, spare, tile, len) = (sort.home, sort.spare, tile as u32, Count(sort.len));
+    groups.launch(
         sort.origin,
         // SAFETY: indices are capped to the rows. A total order gives each row a place of its own.
         kernel!(|group| unsafe {
-            let team = group.team(team_lanes);
+            let (team, before) = (group.team(lanes), |a, b| order.call((a, b)));
             let index = team.index().min(len - 1);
             let (row, own) = (home.read(index), (index as u32 % tile.max(1)) as usize);
             // A row that makes the order panic is met first here, where its index is known.
-            group.blame(index, || _ = before.call((row, row)));
+            group.blame(index, || _ = before(row, row));
             let (start, mut rank) = (index - own, 0);
             group.blame(len, || {
                 stream_by(
                     (team.lane(), team.lanes()),
                     ((tile as usize).min(len - start), 8),
                     |other| home.read(start + other),
-                    |other, probe| {
-                        rank += if other < own {
-                            !before.call((row, probe))
-                        } else {
-                            before.call((probe, row))
-                        } as u32
-                    },
+                    |other, probe| rank += is_earlier(probe, row, other < own, before) as u32,
                 )
             });
             let place = team.reduce(rank, |a: u32, b| a + b);
@@ -102,28 +106,20 @@ fn compare_pairs<A: Data, B: Data>(
 fn rank<A: Data, B: Data>(
     sort: Sort<A, B>,
     tile: usize,
-    before: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
+    order: Kernel<Pair<(A, B)>, impl Before<(A, B)>>,
 ) -> Result<()> {
-    let Sort {
-        device,
-        origin,
-        len,
-        home,
-        spare,
-        ..
-    } = sort;
-    let lanes = device.group_lanes(256);
-    let team_lanes = device
-        .target()
-        .subgroup_lanes(lanes as u32)
-        .min(if tile <= COMPARED_TILE { 16 } else { 4 }) as usize;
-    let groups = device.groups(len.div_ceil(lanes / team_lanes)).lanes(lanes);
-    let (tile, last, team_lanes) = (tile as u32, len as u32 - 1, Fixed(team_lanes as u16));
+    let searchers = if tile <= COMPARED_TILE {
+        MOST_RANKED
+    } else {
+        4
+    };
+    let Teams { groups, lanes, .. } = sort.device.teams(sort.len, searchers);
+    let (home, spare, tile, last) = (sort.home, sort.spare, tile as u32, sort.len as u32 - 1);
     groups.launch(
-        origin,
+        sort.origin,
         // SAFETY: indices are capped to the rows. A total order gives each row a place of its own.
         kernel!(|group| unsafe {
-            let team = group.team(team_lanes);
+            let (team, before) = (group.team(lanes), |a, b| order.call((a, b)));
             let (index, each) = ((team.index() as u32).min(last), MOST_RANKED / team.lanes());
             let (row, own) = (home.read(index as usize), index / tile.max(1));
             // For each of this lane's tiles, the end of the rows that are known to be earlier.
@@ -139,11 +135,7 @@ fn rank<A: Data, B: Data>(
                 for k in 0..each {
                     let (at, limit) = (ends[k] + step - 1, (last + 1).min((other(k) + 1) * tile));
                     let probe = home.read(at.min(last) as usize);
-                    let earlier = if other(k) < own {
-                        !before.call((row, probe))
-                    } else {
-                        before.call((probe, row))
-                    };
+                    let earlier = is_earlier(probe, row, other(k) < own, before);
                     ends[k] += if (at < limit) & earlier { step } else { 0 };
                 }
                 step /= 2;

@@ -6,6 +6,8 @@ use crate::Device;
 /// The rows that a lane of a merge takes. It is odd, so that lanes meet in no bank.
 pub(super) const STRAND: usize = 9;
 
+/// The bytes that a lane loads before it uses any.
+pub(super) const BATCH_BYTES: usize = 64;
 /// The widest digit.
 const DIGIT_BITS: u16 = 8;
 /// The bytes of rows that a group splits at a time. Memory takes long runs of a digit best.

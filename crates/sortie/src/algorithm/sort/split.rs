@@ -1,86 +1,85 @@
-//! Splits the tiles of a segment by a digit of their keys: first counting, then moving.
+//! Moves the rows of each tile to the places of their digits.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use super::super::key::Key;
+use super::super::rows::Rows;
+use super::super::tile::{MOST_HELD, batch, scan_counts, stream};
+use super::count::cell;
+use super::level::{COUNTERS, Level, Run, TILES};
+use super::radix::Radix;
+use super::shape::BATCH_BYTES;
+use super::{Sort, Table};
+use crate::kernel::{Fixed, Scattered};
+use crate::{Buffer, Code, Data, Group, Result, Shared, Team, device, kernel};
 
-use super::super::key::{Differences, Key};
-use super::super::tile::{MOST_HELD, Rows, batch, scan_counts, stream};
-use super::plan::{Run, cell};
-use crate::kernel::Scattered;
-use crate::{Data, Group, Shared, Team, device};
-
-/// The bytes that a lane loads before it uses any.
-const BATCH_BYTES: usize = 64;
-
-/// Writes this group's row of counts, and raises `differing` to the bits in which a key of its
-/// tile differs from that of row `model`.
-///
-/// # Safety
-///
-/// The tile must lie in what `key_at` reads, and `counts` must have a row for each group.
-#[device]
-#[inline(always)]
-pub(super) unsafe fn count<K: Key>(
-    group: Group,
-    (tile, model): (Run, usize),
-    digit_bits: usize,
-    key_at: impl Fn(usize) -> K + Copy,
-    counts: Scattered<u32>,
-    differing: &AtomicU32,
-) {
-    let (radix, digit) = (1_usize << digit_bits, tile.digit(digit_bits));
-    let (model, mut differences) = (key_at(model), Differences(0));
-    let bins = group.shared::<u32>(radix + 1);
-    // Keys that are known to be equal need not be read.
-    let sizes = (
-        if tile.bits == 0 { 0 } else { tile.len as usize },
-        const { batch(BATCH_BYTES, K::SIZE) },
-    );
-    stream(
-        group,
-        sizes,
-        |index| key_at(tile.start as usize + index),
-        |_, key| {
-            differences.note(key, model);
-            bins.fetch_add(digit.of(key), 1);
-        },
-    );
-    let bits = group
-        .subgroup()
-        .reduce(differences.bits::<K>(), |a, b| a.max(b));
-    if group.subgroup().lane() == 0 {
-        bins.fetch_max(radix, bits);
-    }
-    group.barrier();
-    for digit in group.share(0..radix) {
-        // SAFETY: the row is this group's.
-        unsafe {
-            counts.write(
-                cell((counts.len(), radix), group.index(), digit),
-                bins.get(digit),
-            )
-        };
-    }
-    if group.lane() == 0 {
-        differing.fetch_max(bins.get(radix), Relaxed);
+impl<'a, A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'a, A, B, F> {
+    /// Moves the rows of a level that has been counted and planned.
+    pub fn move_rows(
+        &self,
+        level: &Level,
+        sums: &Buffer<u32>,
+        bases: &Buffer<u32>,
+        from: Table<'a, A, B>,
+        to: Table<'a, A, B>,
+    ) -> Result<()> {
+        let Sort {
+            device,
+            origin,
+            shape,
+            len,
+            stable,
+            ..
+        } = self.sort;
+        let (tiles, differing, key) = (&level.tiles, &level.differing, self.key);
+        let (listed, at_home) = (
+            self.counters.slice(level.depth * COUNTERS..),
+            level.depth.is_multiple_of(2),
+        );
+        let (digit_bits, held) = (Fixed(shape.digit_bits), Fixed(shape.split_held));
+        let (stable, last) = (Fixed(stable.into()), len as u32 - 1);
+        let groups = device.groups(tiles.len()).lanes(shape.split_lanes);
+        groups.launch(
+            origin,
+            // SAFETY: the level has been counted and planned.
+            kernel!(|group| unsafe {
+                if group.index() < *listed.get_unchecked(TILES) as usize {
+                    let tile: Run = *tiles.get_unchecked(group.index());
+                    let bits = *differing.get_unchecked(tile.link as usize);
+                    if bits > 0 || !at_home {
+                        let mover = Mover {
+                            group,
+                            tile,
+                            digit_bits,
+                            held,
+                            stable: stable != 0,
+                            sums,
+                            bases,
+                            last,
+                        };
+                        let key = |row| key.call((row,));
+                        mover.run((from, to), key, bits == 0 || bits > tile.bits as u32);
+                    }
+                }
+            }),
+        )
     }
 }
 
 /// The moving of one tile.
 #[device]
 #[derive(Clone, Copy)]
-pub(super) struct Mover<'a> {
-    pub group: Group,
-    pub tile: Run,
-    pub digit_bits: usize,
-    pub held: usize,
+struct Mover<'a> {
+    group: Group,
+    tile: Run,
+    digit_bits: usize,
+    held: usize,
     /// Whether rows with the same digit keep their order.
-    pub stable: bool,
-    /// See [`Planner`](super::plan::Planner).
-    pub sums: &'a [u32],
-    pub bases: &'a [u32],
+    stable: bool,
+    /// What [`Radix::count`] and [`plan`](super::plan::plan) give.
+    sums: &'a [u32],
+    bases: &'a [u32],
     /// The last row of the sort. Places are capped, in case a key holds a NaN whose bits differ
     /// from those that were counted.
-    pub last: u32,
+    last: u32,
 }
 
 #[device]
@@ -110,7 +109,7 @@ impl Mover<'_> {
     ///
     /// The sums and bases must be those of these rows and keys.
     #[inline(always)]
-    pub unsafe fn run<T: Data, K: Key>(
+    unsafe fn run<T: Data, K: Key>(
         self,
         (from, to): (impl Rows<T>, impl Rows<T>),
         key: impl Fn(T) -> K + Copy,

@@ -3,7 +3,8 @@
 //! Lanes search for the starts of their strands. If the order is inconsistent, a strand may not end
 //! where the next starts, so that rows would be lost. Such a tile is *tangled*, and is left as it was.
 
-use super::super::tile::{Rows, stream};
+use super::super::rows::Rows;
+use super::super::tile::stream;
 use super::shape::STRAND;
 use crate::kernel::Scattered;
 use crate::{Data, Group, Shared, device};
