@@ -19,7 +19,7 @@ const MOST_COMPARISONS: u32 = 32;
 /// Bins up to this size are not worth adding to the cost.
 const SMALL_BIN: u32 = 16;
 const USUAL_BIN: u32 = 4;
-/// The bins that lanes with no row count in, one for each bank.
+/// The bins that lanes with no row count in, one for each bank. Their places lie past the room.
 const IDLE_BINS: usize = 32;
 
 impl<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'_, A, B, F> {
@@ -116,12 +116,11 @@ unsafe fn sort_bucket<T: Data, K: Key>(
             & !(u32::MAX << most_bin_bits)) as usize
     };
     let compares = notes || shift > 0;
-    // SAFETY: barriers part the steps, and the bins hand out each staged place once. The place after
-    // the last is never read.
+    // SAFETY: barriers part the steps, and the bins hand out each staged place once.
     unsafe {
         let (staged, origins) = (
-            group.shared_uninit::<T>(room + 1),
-            group.shared_uninit::<u16>(if notes { room + 1 } else { 0 }),
+            group.shared_uninit::<T>(room),
+            group.shared_uninit::<u16>(if notes { room } else { 0 }),
         );
         let (staged, origins) = (staged.as_scattered(), origins.as_scattered());
         let (bins, cost) = (
@@ -195,10 +194,12 @@ unsafe fn sort_bucket<T: Data, K: Key>(
         let suits = cost.get(0) <= MOST_COMPARISONS * len;
         let len = if suits { len } else { 0 };
         let put = |bin: usize, row: T, origin: u32| {
-            let place = bins.fetch_add(bin, 1).min(room as u32) as usize;
-            staged.write(place, row);
-            if notes {
-                origins.write(place, origin as u16);
+            let place = bins.fetch_add(bin, 1) as usize;
+            if place < room {
+                staged.write(place, row);
+                if notes {
+                    origins.write(place, origin as u16);
+                }
             }
         };
         for k in 0..held {

@@ -142,7 +142,7 @@ impl<T: Data> Tile<'_, T> {
                     rows.write(first + k, strand[k]);
                 }
                 if ((first + STRAND) as u32) < sides.2 && self.seams.get(lane + 1) != taken.1 {
-                    self.seams.set(group.lanes(), 1);
+                    self.seams.fetch_or(group.lanes(), 1);
                 }
             }
             group.barrier();

@@ -98,7 +98,8 @@ fn cases(device: &Device, boundaries: &[usize], len: usize) -> Vec<(Spread, usiz
                 .into_iter()
                 .flat_map(|at| [at - 1, at, at + 1]),
         );
-        lens.push(1_300_021);
+        // On a GPU, these take one level of the widest digit, and two of a narrower one.
+        lens.extend([800_003, 1_000_003, 1_300_021]);
         each.push(300_007);
     }
     let spreads = [

@@ -10,8 +10,9 @@ use sortie::prelude::*;
 use super::{Spread, agree, cases, is_thorough, on_quick_devices, random};
 use crate::on_each_device;
 
-/// A strand, a bucket on the CPU and on a GPU, two buckets, and a tile.
-const BOUNDARIES: [usize; 5] = [9, 2048, 4608, 9216, 16_384];
+/// A strand, one launch, a bucket on the CPU and on a GPU, tiles that are compared in pairs, and a
+/// tile that is split.
+const BOUNDARIES: [usize; 6] = [9, 576, 2048, 4608, 8192, 16_384];
 
 #[test]
 fn words_are_sorted() {
