@@ -37,6 +37,7 @@ typedef float f32; typedef double f64; typedef uint4 u128, any_u128;
 #define f64_to_i32 __double2int_rz
 #define f64_to_u64 __double2ull_rz
 #define f64_to_i64 __double2ll_rz
+static __device__ __forceinline__ u32 opaque(u32 x) { asm("" : "+r"(x)); return x; }
 #define group_barrier() __syncthreads()
 #define count_lanes() __syncthreads_count(1)
 #define subgroup_barrier __syncwarp

@@ -4,6 +4,10 @@ static inline u32 reverse_u32(u32 x) {
   asm("brev.b32 %0, %0;" : "+r"(x));
   return x;
 }
+static inline u32 opaque(u32 x) {
+  asm("mov.b32 %0, %0;" : "+r"(x));
+  return x;
+}
 static inline u32 count_lanes(void) {
   u32 n;
   asm volatile("{ .reg .pred p; setp.eq.u32 p, 0, 0; bar.red.popc.u32 %0, 0, p; }" : "=r"(n) :: "memory");

@@ -2,7 +2,7 @@
 
 use super::Printer;
 use super::expression::{bitcast, holder};
-use crate::{Binary, Builtin, Dialect, Label, Memory, Op, Stmt, Value};
+use crate::{Binary, Builtin, Dialect, Label, Memory, Op, Stmt, Unary, Value};
 
 impl Printer<'_> {
     /// Prints the next body of the current function, one level deeper.
@@ -88,8 +88,26 @@ impl Printer<'_> {
             Op::Builtin(Builtin::Deserted) => format!("count_lanes() != {}", self.program.lanes),
             Op::Builtin(builtin) => unreachable!("the passes leave no {builtin:?}"),
         };
+        let text = match ty.bits() == 16 && self.may_become_negation(op) {
+            true => format!("opaque({text})"),
+            false => text,
+        };
         let value = self.declare(holder(ty), self.value(value));
         self.line(format!("{value} = {text};"));
+    }
+
+    /// Whether NVIDIA's compiler might make this a negation in 16 bits, which its assembler does
+    /// not wrap: `i16::MIN` turns positive. It is kept in 32 bits instead.
+    fn may_become_negation(&self, op: Op) -> bool {
+        self.dialect != Dialect::OpenCl
+            && match op {
+                Op::Unary(op, _) => op == Unary::Neg,
+                Op::Binary(op, ..) => {
+                    matches!(op, Binary::Add | Binary::Sub | Binary::Mul | Binary::Div)
+                }
+                Op::Cast(_, from) => self.kernel.ty(from).bits() > 16,
+                _ => false,
+            }
     }
 
     /// Prints an instruction for each mode, so that lanes may differ in theirs. The assembler turns

@@ -306,3 +306,22 @@ fn kernels_that_differ_in_a_helper_or_a_constant_are_kept_apart() {
         Ok(())
     });
 }
+
+#[device]
+fn negated_and_widened(x: i16) -> ([i64; 6], [bool; 2]) {
+    let negations = [
+        x.wrapping_neg(),
+        x.wrapping_abs(),
+        x.wrapping_mul(-1),
+        (!x).wrapping_add(1),
+        5_i16.wrapping_sub(x).wrapping_sub(5),
+        (-i32::from(x)) as i16,
+    ];
+    let signs = [negations[1] < 7, (x as u16).wrapping_neg() >= 0x8000];
+    (negations.map(i64::from), signs)
+}
+
+#[test]
+fn the_negation_of_the_least_i16_wraps() {
+    agrees!([i16::MIN, -32767, -1, 0, 1, i16::MAX], negated_and_widened);
+}
