@@ -3,11 +3,11 @@
 //! Each subgroup packs a *part* of the chain into a stage, and empties that once it knows how many
 //! items the parts before it keep. Where groups may wait, the stage is in shared memory and the
 //! [relay](super::relay) brings that count, so one launch does it all. Elsewhere the stage is a
-//! buffer, which a second launch empties after the counts have been scanned.
+//! buffer, which a second launch empties.
 
 use super::relay::{mailboxes, next_tile, relay, relays};
 use super::rows::Rows;
-use super::scan::Scan;
+use super::scan::{Scan, total_before};
 use super::tile::{batch, stream_by};
 use crate::iter::Items;
 use crate::kernel::primitive::inlined;
@@ -178,9 +178,9 @@ impl<T: Data, N: Data, F: Code<(T,), Output = N>, E: Code<Placed<T, N>, Output =
             kernel!(|a: Tally<N>, b: Tally<N>| join(a, b)),
             self.origin,
         );
-        joining.accumulate(tallies.slice_mut(..tiles))?;
+        joining.accumulate(tallies.slice_mut(..tiles), lanes)?;
         let (device, sizes) = (tallies.device(), (Count(rows), Count(stage.len())));
-        // SAFETY: the first group writes it.
+        // SAFETY: the last part writes it.
         let mut total = unsafe { device.uninit_for_host(1)? };
         let (slots, output) = (stage.as_scattered(), total.as_scattered());
         device.groups(tiles).lanes(lanes).launch(
@@ -190,17 +190,18 @@ impl<T: Data, N: Data, F: Code<(T,), Output = N>, E: Code<Placed<T, N>, Output =
                 // The last tiles are the likeliest to be in the cache still.
                 let (team, tile) = (group.subgroup(), group.count() - 1 - group.index());
                 let index = group.count() + tile * team.per_group() + team.index_in_group();
-                let tally = |index: usize| *tallies.get_unchecked(index);
-                let tally_before = |index: usize, is_first: bool| match is_first {
-                    true => (0, first),
-                    false => tally(index - 1),
+                let through: Tally<N> = *tallies.get_unchecked(index);
+                let earlier = match team.index_in_group() {
+                    0 => (0, first),
+                    _ => *tallies.get_unchecked(index - 1),
                 };
-                let earlier: Tally<N> = tally_before(index, team.index_in_group() == 0);
-                let before = join(tally_before(tile, tile == 0), earlier);
-                if group.index() == 0 && group.lane() == 0 {
-                    output.write(0, tally(tile));
+                let totals = tallies.get_unchecked(..group.count());
+                let before = total_before(group, totals, tile, (0, first), |a, b| join(a, b));
+                if index + 1 == tallies.len() && team.lane() == 0 {
+                    output.write(0, join(before, through));
                 }
-                let (kept, note) = (tally(index).0 - earlier.0, |item| note.call((item,)));
+                let (before, kept) = (join(before, earlier), through.0 - earlier.0);
+                let note = |item| note.call((item,));
                 let part = Part::new(team, slots, tile, sizes, both != 0);
                 part.empty(before, kept, note, |placed| emit.call(placed));
             }),

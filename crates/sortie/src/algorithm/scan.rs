@@ -84,6 +84,7 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                 totals.as_scattered(),
                 Fixed(relayed.into()),
             );
+            let last = Fixed(finishes.into());
             device.groups(tiles).lanes(lanes).launch(
                 origin,
                 // SAFETY: the tiles cover the span once, and have their mailboxes or their slots.
@@ -91,7 +92,7 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                     let combine = |a, b| operator.call((a, b));
                     let tile = if relayed != 0 {
                         next_tile(group, mailboxes)
-                    } else if finishes {
+                    } else if last != 0 {
                         // The last tiles are the likeliest to be in the cache still.
                         group.count() - 1 - group.index()
                     } else {
@@ -101,12 +102,9 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                         if relayed != 0 {
                             return relay(group, mailboxes, (tile, total), identity, combine);
                         }
-                        if finishes {
-                            return Some(if tile == 0 {
-                                identity
-                            } else {
-                                slots.read(tile - 1)
-                            });
+                        if last != 0 {
+                            let totals = slots.as_slice();
+                            return Some(total_before(group, totals, tile, identity, combine));
                         }
                         if group.lane() == 0 {
                             slots.write(tile, total);
@@ -126,14 +124,18 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                 }),
             )?;
             if !finishes {
-                self.accumulate(totals.as_mut_slice())?;
+                self.accumulate(totals.as_mut_slice(), lanes)?;
             }
         }
         Ok(())
     }
 
-    /// Replaces each total by that of those through it, in one group.
-    pub fn accumulate(self, mut totals: SliceMut<T>) -> Result<()> {
+    /// Readies the totals of some tiles for [`total_before`] in groups of so many lanes. If there are
+    /// many, one group replaces each by the total of those through it.
+    pub fn accumulate(self, mut totals: SliceMut<T>, lanes: usize) -> Result<()> {
+        if are_few(totals.len(), lanes) {
+            return Ok(());
+        }
         let device = totals.device();
         let (identity, operator, origin) = (self.identity, self.operator, self.origin);
         let (lanes, slots) = (
@@ -174,6 +176,38 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
         )?;
         Ok(totals)
     }
+}
+
+/// Whether groups of so many lanes each add up the totals before their own sooner than a launch would.
+#[device]
+#[inline(always)]
+fn are_few(totals: usize, lanes: usize) -> bool {
+    totals <= (8 * lanes).min(2048)
+}
+
+/// The total of the tiles before one, given what [`Scan::accumulate`] left. It holds barriers.
+#[device]
+#[inline(always)]
+pub(super) fn total_before<T: Data>(
+    group: Group,
+    totals: &[T],
+    tile: usize,
+    identity: T,
+    combine: impl Fn(T, T) -> T + Copy,
+) -> T {
+    let end = tile.min(totals.len());
+    let first = if are_few(totals.len(), group.lanes()) {
+        0
+    } else {
+        end.saturating_sub(1)
+    };
+    let (each, mut sum) = ((end - first).div_ceil(group.lanes()), identity);
+    let start = end.min(first + group.lane() * each);
+    for index in start..end.min(start + each) {
+        // SAFETY: the end is capped to the totals.
+        sum = combine(sum, unsafe { *totals.get_unchecked(index) });
+    }
+    group.reduce(sum, combine)
 }
 
 /// `before` turns the tile's total into that of the tiles before it, or says to stop.

@@ -40,7 +40,9 @@ impl<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'_, A, B, F
             spare,
         } = self.sort;
         let mut counters = self.counters.slice_mut(batch * COUNTERS..);
-        let (counters, crowded, key) = (counters.as_atomic(), crowded.as_scattered(), self.key);
+        let (listed, mut rest) = counters.split_at_mut(CROWDED);
+        let (listed, crowds) = (listed.as_slice(), rest.as_atomic());
+        let (crowded, key) = (crowded.as_scattered(), self.key);
         let (size_bits, bin_bits, stable) = (
             Fixed(shape.size_bits),
             Fixed(shape.bin_bits),
@@ -53,7 +55,7 @@ impl<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'_, A, B, F
             origin,
             // SAFETY: listed buckets fit and do not overlap, and there is room to list each again.
             kernel!(|group| unsafe {
-                let listed = counters.get_unchecked(BUCKETS).load(Relaxed) as usize;
+                let listed = *listed.get_unchecked(BUCKETS) as usize;
                 let mut index = group.index();
                 while index < listed {
                     let bucket: Run = *buckets.get_unchecked(index);
@@ -67,7 +69,7 @@ impl<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'_, A, B, F
                     );
                     if !sorted && group.lane() == 0 {
                         crowded.write(
-                            counters.get_unchecked(CROWDED).fetch_add(1, Relaxed) as usize,
+                            crowds.get_unchecked(0).fetch_add(1, Relaxed) as usize,
                             bucket,
                         );
                     }

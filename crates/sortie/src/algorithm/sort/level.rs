@@ -24,9 +24,10 @@ pub(super) struct Run {
 pub(super) const SEGMENTS: usize = 0;
 pub(super) const TILES: usize = 1;
 pub(super) const BUCKETS: usize = 2;
-pub(super) const CROWDED: usize = 3;
 /// 1 if some segment is known to hold different keys.
-pub(super) const UNEQUAL: usize = 4;
+pub(super) const UNEQUAL: usize = 3;
+/// The buckets that counting does not suit. Those before it may be read while it is written.
+pub(super) const CROWDED: usize = 4;
 /// A multiple of 16 bytes, so that each level's are aligned.
 pub(super) const COUNTERS: usize = 8;
 
