@@ -37,7 +37,7 @@ impl Program {
             Ty::Int(int) if int.bits() == 128 => format!("(wide({word}, input[0]) as {ty})"),
             Ty::Int(_) => format!("({word} as {ty})"),
             Ty::Float(32) => format!("f32::from_bits({word} as u32)"),
-            Ty::Float(_) => format!("f64::from_bits({word})"),
+            Ty::Float(_) => format!("f64::from_bits({word} as _)"),
             Ty::Bool => format!("({word} & {} != 0)", 1 << self.rng.u8(..4)),
             Ty::Option(a) => format!("{}.then_some({})", self.fresh(&Ty::Bool), self.fresh(a)),
             _ => self.compound(ty, &mut Self::fresh),

@@ -16,7 +16,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (from, to) = seeds.split_once("..").ok_or("the seeds must be FROM..TO")?;
     let (mut source, mut cases) = (String::new(), String::new());
     for seed in from.parse::<u64>()?..to.parse()? {
-        writeln!(source, "#[device]\n{}", program::Program::write(seed))?;
+        // Every other program can run on a device that lacks `f64`.
+        let widest = ["f64", "f32"][seed as usize % 2];
+        let program = program::Program::write(seed).replace("f64", widest);
+        writeln!(source, "#[device]\n{program}")?;
         writeln!(
             cases,
             "Case {{ seed: {seed}, native: program_{seed}, call: |b, arguments| \

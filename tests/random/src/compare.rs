@@ -74,8 +74,9 @@ impl Case {
     }
 
     /// Gives how many faults were compared, or the first difference. Each variant after the first
-    /// is another kernel, in which some bits of the input are constants.
-    pub fn compare(&self, device: &Device, variant: u64) -> Result<usize, String> {
+    /// is another kernel, in which some bits of the input are constants. Gives nothing if
+    /// the kernel needs `f64` and the device lacks it.
+    pub fn compare(&self, device: &Device, variant: u64) -> Result<Option<usize>, String> {
         let mut rng = Rng::with_seed(self.seed | variant << 32);
         let masks = [u64::MAX, 0, 0, 7, 0xff, u32::MAX.into()];
         let masks = if variant == 0 { &masks[..1] } else { &masks };
@@ -93,7 +94,10 @@ impl Case {
         let passing =
             passing.filter_map(|(input, outcome)| Some((*input, *outcome.as_ref().ok()?)));
         let (passing, expected): (Vec<_>, Vec<_>) = passing.unzip();
-        let got = launch(&passing).map_err(|error| error.to_string())?;
+        let got = match launch(&passing).map_err(|error| error.to_string()) {
+            Err(error) if !device.info().f64 && error.ends_with("lacks `f64`") => return Ok(None),
+            got => got?,
+        };
         if let Some(i) = (0..passing.len()).find(|&i| got[i] != expected[i]) {
             return Err(format!("a wrong value for {:#x?}", passing[i]).replace(['\n', ' '], " "));
         }
@@ -112,7 +116,7 @@ impl Case {
             }
             (start, faults) = (item + 1, faults + 1);
         }
-        Ok(faults)
+        Ok(Some(faults))
     }
 }
 

@@ -54,19 +54,22 @@ fn mismatches(cases: &'static [Case], name: &str, variants: u64) -> Vec<String> 
     };
     let mut waiting = BTreeSet::from_iter(cases.iter().flat_map(kernels));
     let all = waiting.len();
-    let (mut faults, mut lines) = (0, Vec::new());
+    let (mut faults, mut refused, mut lines) = (0, 0, Vec::new());
     while let Ok((seed, outcome)) = outcomes.recv_timeout(PATIENCE) {
         waiting.remove(&seed);
         match outcome {
-            Ok(compared) => faults += compared,
+            Ok(Some(compared)) => faults += compared,
+            Ok(None) => refused += 1,
             Err(why) => lines.push(format!("seed and variant {seed:?} on {name}: {why}")),
         }
     }
     if !waiting.is_empty() {
         lines.push(format!("seeds {waiting:?} on {name} never ended"));
     }
-    let (kernels, differ) = (all - waiting.len(), lines.len());
-    println!("{name}: {kernels} kernels, {faults} faults, {differ} mismatches");
+    let (kernels, differ) = (all - waiting.len() - refused, lines.len());
+    println!(
+        "{name}: {kernels} kernels, {faults} faults, {differ} mismatches, {refused} need `f64`"
+    );
     lines
 }
 

@@ -34,7 +34,7 @@ pub(super) fn kept_apart(kernel: &Kernel, footprints: &Footprints) -> BTreeSet<F
 }
 
 /// The statements of a body, where a call of each function counts as `sizes` says.
-fn inlined_size(body: &[Stmt], sizes: &[usize]) -> usize {
+pub(crate) fn inlined_size(body: &[Stmt], sizes: &[usize]) -> usize {
     let mut size = 0_usize;
     walk(body, &mut |stmt| {
         size = size.saturating_add(match stmt {

@@ -5,7 +5,7 @@
 
 mod collective;
 mod expression;
-mod inlining;
+pub(crate) mod inlining;
 pub(crate) mod scopes;
 mod statement;
 mod storage;

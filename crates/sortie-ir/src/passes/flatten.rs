@@ -3,12 +3,13 @@
 
 use super::compose::Compose;
 use super::lockstep::{self, Bound, Company};
+use crate::emit::inlining::inlined_size;
 use crate::footprint::Footprints;
 use crate::visit::walk;
 use crate::{Error, Kernel, Stmt};
 
 /// The most statements that a driver is left to make by inlining.
-const MOST_INLINED: u64 = 30_000;
+const MOST_INLINED: usize = 30_000;
 /// How deeply statements may nest, the loops around them aside.
 const TALLEST: u32 = 48;
 /// How deeply they may nest in all. WGSL allows 127 braces, and later passes add a few.
@@ -46,23 +47,14 @@ fn height(body: &[Stmt]) -> u32 {
 }
 
 /// How many more statements a kernel would have with every call inlined.
-fn inlining_adds(kernel: &Kernel) -> u64 {
-    let (mut sizes, mut written) = (vec![0; kernel.functions.len()], 0);
-    let mut inlined = |body, sizes: &[u64]| {
-        let mut size = 0_u64;
-        walk(body, &mut |stmt| {
-            written += 1;
-            size = size.saturating_add(match stmt {
-                Stmt::Call(function) => sizes[function.index()],
-                _ => 1,
-            });
-        });
-        size
-    };
+fn inlining_adds(kernel: &Kernel) -> usize {
+    let ones = vec![1; kernel.functions.len()];
+    let mut sizes = ones.clone();
     for function in Footprints::new(kernel).called {
-        sizes[function.index()] = inlined(&kernel.functions[function.index()], &sizes);
+        sizes[function.index()] = inlined_size(&kernel.functions[function.index()], &sizes);
     }
-    inlined(&kernel.body, &sizes).saturating_sub(written)
+    let written = kernel.bodies().map(|body| inlined_size(body, &ones)).sum();
+    inlined_size(&kernel.body, &sizes).saturating_sub(written)
 }
 
 /// Puts every body in one loop, once. A call sends the lane on to the callee's, and a return sends

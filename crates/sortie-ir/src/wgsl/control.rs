@@ -77,7 +77,15 @@ impl Printer<'_> {
                 [] => tail,
                 _ => &[],
             };
+            let passing = &self.arrays.passing;
+            let writes = !passing.is_empty() && {
+                let written = self.footprints.of_one(stmt).written;
+                passing.iter().any(|memory| written.contains(memory))
+            };
+            let unshown = self.unshown || writes;
+            self.unshown |= writes && matches!(stmt, Stmt::Loop(..));
             self.stmt(stmt, next);
+            self.unshown = unshown && *stmt != Stmt::Barrier;
         }
     }
 
@@ -89,7 +97,9 @@ impl Printer<'_> {
             Stmt::If(condition, ref yes, ref no) => {
                 let condition = self.value(condition);
                 self.line(format!("if {condition} {{"));
+                let unshown = self.unshown;
                 self.body(yes, tail);
+                self.unshown = unshown;
                 if !no.is_empty() {
                     self.line("} else {");
                 }
@@ -113,9 +123,7 @@ impl Printer<'_> {
             Stmt::Fault(..) => "stopped = true; return;".into(),
             // A lone lane has none to wait for.
             Stmt::Barrier | Stmt::SubgroupBarrier if self.program.lanes == 1 => return,
-            Stmt::Barrier if self.arrays.passes_through_buffers => {
-                "storageBarrier(); workgroupBarrier();".into()
-            }
+            Stmt::Barrier if self.unshown => "storageBarrier(); workgroupBarrier();".into(),
             Stmt::Barrier => "workgroupBarrier();".into(),
             Stmt::SubgroupBarrier => "subgroupBarrier();".into(),
             Stmt::Unreachable => return,

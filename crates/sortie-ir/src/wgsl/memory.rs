@@ -76,8 +76,8 @@ pub(super) struct Arrays {
     /// For a buffer, also its number.
     homes: FxHashMap<MemoryId, (Array, Option<usize>)>,
     elements: BTreeMap<Array, Element>,
-    /// Whether a lane may read from a buffer what another has written.
-    pub passes_through_buffers: bool,
+    /// The buffers from which a lane may read what another has written.
+    pub passing: Vec<MemoryId>,
     block: Block,
 }
 
@@ -132,13 +132,14 @@ impl Arrays {
         let passing = read
             .intersection(&written)
             .filter(|&&memory| memory != program.status);
-        let passing = Vec::from_iter(passing.map(|memory| homes[memory].0));
+        let mut passing = Vec::from_iter(passing.copied());
         // A subgroup's barrier orders no plain access on Vulkan.
         if program.lanes > 1 && contains(kernel, |stmt| *stmt == Stmt::SubgroupBarrier) {
-            for array in &passing {
-                sizes.entry(*array).or_default().atomics |= 4;
+            for memory in &passing {
+                sizes.entry(homes[memory].0).or_default().atomics |= 4;
             }
         }
+        passing.retain(|memory| homes[memory].1.is_some());
         let element = |(array, sizes): (Array, Sizes)| {
             let in_buffer = matches!(array, Array::Binding(_));
             (array, sizes.element(features.component_stores && in_buffer))
@@ -147,9 +148,7 @@ impl Arrays {
             homes,
             block: layout.block,
             elements: sizes.into_iter().map(element).collect(),
-            passes_through_buffers: passing
-                .iter()
-                .any(|array| matches!(array, Array::Binding(_))),
+            passing,
         }
     }
 

@@ -26,6 +26,8 @@ pub(super) struct Printer<'a> {
     pub preamble: BTreeSet<String>,
     /// The WGSL loops around the current statement.
     pub constructs: Vec<Construct>,
+    /// Whether a buffer that lanes pass data through may have been written since the last barrier.
+    pub unshown: bool,
     pub depth: usize,
     pub text: String,
 }
@@ -46,14 +48,17 @@ pub(super) fn source(program: &Program, layout: &Layout) -> String {
         declarations: Vec::new().into_iter(),
         preamble: BTreeSet::new(),
         constructs: Vec::new(),
+        unshown: false,
         depth: 0,
         text: String::new(),
     };
     printer.declare_memories(layout);
     for function in printer.footprints.called.clone() {
         let name = format!("function{}", function.index());
+        printer.unshown = !printer.arrays.passing.is_empty();
         printer.function(&name, &kernel.functions[function.index()]);
     }
+    printer.unshown = false;
     printer.function("run", &kernel.body);
     printer.entry();
     library::link(printer.text, features)

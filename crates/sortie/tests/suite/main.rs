@@ -18,6 +18,7 @@ mod ops;
 mod programs;
 mod queue;
 mod replay;
+mod shapes;
 mod twins;
 #[cfg(feature = "wgpu")]
 mod wgpu;

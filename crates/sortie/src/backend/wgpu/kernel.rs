@@ -5,6 +5,7 @@
 //! and back if it writes them.
 
 use std::cmp::Reverse;
+use std::panic::resume_unwind;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -22,6 +23,9 @@ use crate::{Error, Result};
 
 /// Buffers up to this size are packed in a fixed order, since each other choice is a compile.
 const SMALL: usize = 1 << 20;
+
+/// Unoptimised, naga takes some 60 KiB of stack for each level of nesting.
+const COMPILER_STACK: usize = 32 << 20;
 
 type Places = SmallVec<[Place; 12]>;
 
@@ -56,12 +60,19 @@ impl Wgpu {
     }
 
     fn compile(&self, program: &Program, layout: &Layout) -> Result<Pipeline> {
-        self.pipeline(&Shader {
+        let shader = Shader {
             name: &program.kernel.name,
             source: &program.wgsl(layout),
             writable: &layout.writable,
             block: layout.block,
             block_bytes: program.block_bytes(),
+        };
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(COMPILER_STACK);
+            match thread.spawn_scoped(scope, || self.pipeline(&shader)) {
+                Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                Err(_) => self.pipeline(&shader),
+            }
         })
     }
 
