@@ -14,6 +14,8 @@ pub(crate) struct Settings {
     pub memory: Option<usize>,
     #[cfg(feature = "wgpu")]
     pub webgpu_limits: bool,
+    #[cfg(feature = "wgpu")]
+    pub wgpu_subnormals: bool,
 }
 
 pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
@@ -32,6 +34,8 @@ pub(crate) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
         }
         parsed
     }),
+    #[cfg(feature = "wgpu")]
+    wgpu_subnormals: switch("SORTIE_WGPU_SUBNORMALS"),
     #[cfg(feature = "wgpu")]
     webgpu_limits: path("SORTIE_WGPU_LIMITS").is_some_and(|limits| {
         if !["webgpu", "adapter"].map(PathBuf::from).contains(&limits) {

@@ -90,12 +90,16 @@ fn main() -> ExitCode {
     ExitCode::from(u8::from(!lines.is_empty()))
 }
 
+/// `SORTIE_TEST_DEVICES` names the devices, if not all that are present.
 #[test]
 fn every_device_agrees_with_native_rust() {
-    let names = Device::all()
-        .into_iter()
-        .map(|device| device.name().to_owned());
-    for name in names.chain(["cpu:ir".into()]) {
+    let named = std::env::var("SORTIE_TEST_DEVICES").unwrap_or_default();
+    let mut names = Vec::from_iter(named.split_terminator(',').map(str::to_owned));
+    if names.is_empty() {
+        names.extend(Device::all().iter().map(|device| device.name().to_owned()));
+        names.push("cpu:ir".into());
+    }
+    for name in names {
         let variants = if name.starts_with("cpu") { 4 } else { 1 };
         assert_eq!(mismatches(CASES, &name, variants), [""; 0]);
     }

@@ -73,7 +73,7 @@ impl Printer<'_> {
 
     /// Whether subnormal numbers of this type are worked out in software.
     fn mends(&self, ty: Type) -> bool {
-        ty.is_float() && !self.features.fused && !self.kernel.fast_math
+        ty.is_float() && self.features.mends_subnormals && !self.kernel.fast_math
     }
 
     /// A value, as the type that holds it.
@@ -164,7 +164,9 @@ impl Printer<'_> {
             (Op::Binary(op, a, b), [x, y]) => {
                 self.binary(op, kernel.ty(a), [x, y], kernel.constant(b))
             }
-            (Op::MulAdd(..), [x, y, z]) if self.features.fused || kernel.fast_math => {
+            (Op::MulAdd(a, ..), [x, y, z])
+                if kernel.fast_math || self.features.fused && !self.mends(kernel.ty(a)) =>
+            {
                 format!("fma({x}, {y}, {z})")
             }
             (Op::MulAdd(a, ..), [x, y, z]) => {

@@ -38,6 +38,9 @@ pub struct Features {
     pub component_stores: bool,
     /// Whether `fma` rounds once.
     pub fused: bool,
+    /// Whether to work out subnormal floats in software, since it may take them for zero. That
+    /// makes float arithmetic several times slower.
+    pub mends_subnormals: bool,
     /// Whether its driver ends loops early, as Mesa's llvmpipe did before version 25.
     pub cuts_loops: bool,
 }

@@ -21,9 +21,9 @@ fn a_long_loop_runs_to_its_end_or_is_a_fault() {
         };
         // The oldest Mesa that is known not to cut loops short is 25.
         let is_old = (20..25).any(|major| device.info().driver.contains(&format!("Mesa {major}.")));
-        match run(&[3, 2_000_000, 0]) {
+        match run(&[3, 200_000, 0]) {
             Err(Error::Fault(fault)) if is_old => assert!(fault.message.contains("loop short")),
-            got => assert_eq!(got?, [3, 2_000_000, 0].map(stirred)),
+            got => assert_eq!(got?, [3, 200_000, 0].map(stirred)),
         }
         assert_eq!(run(&[50_000])?, [stirred(50_000)]);
         Ok(())

@@ -89,6 +89,11 @@ fn has_exact_f64(about: &AdapterInfo) -> bool {
     about.backend == wgpu::Backend::Vulkan && (about.driver == "NVIDIA" || llvmpipe)
 }
 
+/// The speed of a software rasteriser matters less than its answers.
+fn mends_subnormals(about: &AdapterInfo) -> bool {
+    about.device_type == DeviceType::Cpu || SETTINGS.wgpu_subnormals
+}
+
 fn target(about: &AdapterInfo, features: Features, limits: &Limits) -> Target {
     let int64 = features.contains(Features::SHADER_INT64);
     let subgroups = features.contains(Features::SUBGROUP | Features::SUBGROUP_BARRIER)
@@ -98,7 +103,9 @@ fn target(about: &AdapterInfo, features: Features, limits: &Limits) -> Target {
         dialect: Dialect::Wgsl(wgsl::Features {
             int64,
             component_stores: about.backend == wgpu::Backend::Vulkan && !SETTINGS.webgpu_limits,
-            fused: about.device_type != DeviceType::Cpu,
+            // HLSL leaves it to the driver whether to fuse.
+            fused: about.device_type != DeviceType::Cpu && about.backend != wgpu::Backend::Dx12,
+            mends_subnormals: mends_subnormals(about),
             cuts_loops: cuts_loops(about),
         }),
         max_lanes: lanes.min(limits.max_compute_workgroup_size_x).min(1024),
@@ -133,7 +140,7 @@ fn describe(
     );
     let exact_f64 = target.f64 && has_exact_f64(about);
     let caveats = [
-        Some("subnormal f32 may become zero"),
+        (!mends_subnormals(about)).then_some("subnormal f32 may become zero"),
         (target.f64 && !exact_f64).then_some("f64 may not be exact"),
     ];
     let info = Info {
