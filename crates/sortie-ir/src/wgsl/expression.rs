@@ -161,6 +161,11 @@ impl Printer<'_> {
                 self.float_unary(op, kernel.ty(a), x)
             }
             (Op::Unary(op, a), [x]) => self.unary(op, kernel.ty(a), x),
+            (Op::Binary(op, a, b), _)
+                if op.is_test() && kernel.ty(a).is_float() && !self.mends(kernel.ty(a)) =>
+            {
+                self.compare(op, [a, b])
+            }
             (Op::Binary(op, a, b), [x, y]) => {
                 self.binary(op, kernel.ty(a), [x, y], kernel.constant(b))
             }
@@ -295,8 +300,7 @@ impl Printer<'_> {
                 format!("mended_{name}_{}({x}, {y})", self.holder(ty))
             }
             Eq => infix("=="),
-            // WGSL's `!=` is false for a NaN on some drivers.
-            Ne => format!("!({x} == {y})"),
+            Ne => infix("!="),
             Lt => format!("({a}) < ({b})"),
             Le => format!("({a}) <= ({b})"),
             _ if ty.is_float() => self.float_binary(op, ty, [x, y], known),
@@ -320,6 +324,32 @@ impl Printer<'_> {
             }
             MulHigh => self.high(ty, [x, y]),
             _ => self.overflows(op, ty, [x, y]),
+        }
+    }
+
+    /// Compares floats. Drivers assume that there is no NaN, so that is tested by its bits, which also
+    /// keeps them from taking a choice between the two for a minimum.
+    fn compare(&mut self, op: Binary, operands: [Value; 2]) -> String {
+        let ([x, y], ty) = (
+            operands.map(|value| self.value(value)),
+            self.kernel.ty(operands[0]),
+        );
+        let mut holds = self.binary(
+            if op == Binary::Ne { Binary::Eq } else { op },
+            ty,
+            [&x, &y],
+            None,
+        );
+        for (value, name) in operands.into_iter().zip([x, y]) {
+            let known = self.kernel.constant(value);
+            if known.is_none_or(|known| eval::binary(Binary::Ne, known, known).bits() == 1) {
+                holds = format!("({holds}) & !is_nan_{}({name})", self.holder(ty));
+            }
+        }
+        if op == Binary::Ne {
+            format!("!({holds})")
+        } else {
+            holds
         }
     }
 

@@ -39,6 +39,7 @@ macro_rules! directed {
             let cases = Vec::from_iter(pairs.flat_map(|(a, b)| [0, 1, 2, 3_u32].map(|mode| (a, b, mode))));
             let bits = |x: $float| if x.is_nan() { $bits::MAX } else { x.to_bits() };
             on_each_device(|device| {
+                let flushes = crate::flushes(device, size_of::<$float>());
                 let results = device.iter(&cases).map(kernel!(|&(a, b, mode)| {
                     let mode = Rounding::from_bits(mode);
                     let (sum, difference) = (a.add_rounded(b, mode), a.sub_rounded(b, mode));
@@ -46,6 +47,13 @@ macro_rules! directed {
                 }));
                 for (&(a, b, mode), results) in cases.iter().zip(results.to_vec()?) {
                     let expected = in_mode!(mode, a, b, $($instruction)*);
+                    // What rounding to nearest leaves over must not be subnormal either.
+                    let least = normal / $float::EPSILON / $float::EPSILON;
+                    let is_tiny = |x: $float| x != 0.0 && x.abs() < least;
+                    let is_lost = [a * b, a / b].contains(&0.0) && a != 0.0 && b != 0.0 && b.is_finite();
+                    if flushes && (is_lost || expected.into_iter().chain([a, b]).any(is_tiny)) {
+                        continue;
+                    }
                     assert_eq!(results.map(bits), expected.map(bits), "{a:e} and {b:e} in mode {mode}");
                 }
                 Ok(())

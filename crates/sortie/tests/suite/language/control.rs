@@ -96,14 +96,33 @@ same!(a_variable_changes_variant_in_a_loop, |n| -> (
     (last, late + total)
 });
 
-same!(a_choice_between_zeros_keeps_its_sign, |n| -> [u64; 3] {
-    let single = f32::from_bits(n.rotate_right(1));
-    let double = f64::from(single);
-    let least = if single < 0.0 { single } else { 0.0 };
-    let most = if double > -0.0 { double } else { -0.0 };
-    [
-        least.to_bits().into(),
-        most.to_bits(),
-        u64::from(single > 0.0),
-    ]
-});
+#[test]
+fn a_choice_between_zeros_keeps_its_sign() {
+    #[device]
+    fn choices(bits: u32) -> [u64; 3] {
+        let single = f32::from_bits(bits);
+        let double = f64::from(single);
+        let least = if single < 0.0 { single } else { 0.0 };
+        let most = if double > -0.0 { double } else { -0.0 };
+        [
+            least.to_bits().into(),
+            most.to_bits(),
+            u64::from(single > 0.0),
+        ]
+    }
+
+    crate::on_each_device(|device| {
+        let least = if crate::flushes(device, 4) {
+            1 << 23
+        } else {
+            1
+        };
+        let inputs = Vec::from_iter((0..64).map(|n| (n << 31) | (n / 2 * least)));
+        let results = device
+            .iter(&inputs)
+            .map(kernel!(|bits| choices(bits)))
+            .to_vec()?;
+        assert_eq!(results, Vec::from_iter(inputs.into_iter().map(choices)));
+        Ok(())
+    });
+}
