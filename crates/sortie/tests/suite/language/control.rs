@@ -120,7 +120,7 @@ fn a_choice_between_zeros_keeps_its_sign() {
         let inputs = Vec::from_iter((0..64).map(|n| (n << 31) | (n / 2 * least)));
         let results = device
             .iter(&inputs)
-            .map(kernel!(|bits| choices(bits)))
+            .map(kernel!(|&bits| choices(bits)))
             .to_vec()?;
         assert_eq!(results, Vec::from_iter(inputs.into_iter().map(choices)));
         Ok(())
