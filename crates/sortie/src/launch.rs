@@ -112,7 +112,7 @@ impl fmt::Debug for Compiled {
 
 impl Device {
     /// Optimises a kernel and builds it for this device, or loads what was built before from the
-    /// disk cache. On `cpu` the result is interpreted.
+    /// disk cache. On `cpu` the result is interpreted, unless the feature `jit` is on.
     pub fn compile(&self, kernel: Kernel, sites: impl Sites) -> Result<Compiled> {
         self.compile_boxed(kernel, Box::new(sites))
     }

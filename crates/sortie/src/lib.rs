@@ -21,8 +21,9 @@
 //! | launch OpenCL C, CUDA C or PTX | [`foreign`] |
 //! | put a kernel together at run time | [`build`] |
 //!
-//! The feature `jit` compiles kernels that are built at run time to machine code on `cpu`. The
-//! manual, which starts with a tutorial, is in the repository's `docs` folder.
+//! The feature `jit` compiles kernels that are built at run time to machine code on `cpu`, and
+//! `wgpu` adds GPUs through Vulkan, Metal and DirectX 12. The manual, which starts with a
+//! tutorial, is in the repository's `docs` folder.
 
 // The macros' output names `::sortie::__private`.
 extern crate self as sortie;
