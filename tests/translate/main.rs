@@ -1,5 +1,6 @@
-//! `translate FOLDER` has naga translate the WGSL that `SORTIE_DUMP` wrote there, as wgpu would on
-//! a Mac and on Windows. Only a kernel with `f64` or 64-bit atomics, which Metal lacks, is left out.
+//! Has naga translate the WGSL that `SORTIE_DUMP` wrote, as wgpu would on a Mac and on Windows:
+//! `cargo run -p sortie-translate --example translate FOLDER`. A kernel with `f64` or 64-bit
+//! atomics, which Metal lacks, goes to HLSL alone.
 
 use std::path::Path;
 use std::{env, fs};

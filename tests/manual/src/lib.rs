@@ -16,7 +16,7 @@ macro_rules! pages {
     };
 }
 
-pages!(algorithms building devices faults foreign groups hashes kernels language sql tutorial);
+pages!(algorithms building devices faults foreign groups hashes kernels language sql tutorial wgpu);
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
