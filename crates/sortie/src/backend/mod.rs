@@ -111,6 +111,14 @@ impl Place {
     }
 }
 
+/// Memory that both a device and the host can reach.
+#[derive(Clone, Copy)]
+pub(crate) struct Visible {
+    pub base: usize,
+    /// Its address on the host.
+    pub address: usize,
+}
+
 /// A copy to the host.
 #[derive(Clone, Copy)]
 pub(crate) struct Download {
@@ -201,8 +209,8 @@ pub(crate) trait Backend: Send + Sync {
     }
     /// Undoes a `pin` that succeeded. No copy to the memory may be under way.
     unsafe fn unpin(&self, _start: usize) {}
-    /// Host memory that kernels can write at the same address, if there is such. It is never freed.
-    fn allocate_visible(&self, _bytes: usize) -> Option<usize> {
+    /// Host memory that kernels can write, if there is such. It is never freed.
+    fn allocate_visible(&self, _bytes: usize) -> Option<Visible> {
         None
     }
     /// Builds a source in one of the device's [`Info::languages`].

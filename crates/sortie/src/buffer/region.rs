@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::backend::Place;
+use crate::backend::{Place, Visible};
 use crate::device::Card;
 use crate::launch::{Access, Binding};
 use crate::pool::Block;
@@ -17,9 +17,9 @@ use crate::{Device, Result};
 const VISIBLE_BYTES: usize = 64 << 10;
 
 /// Gives such a block back to its card.
-struct Visible(&'static Card, usize);
+struct Loan(&'static Card, Visible);
 
-impl Drop for Visible {
+impl Drop for Loan {
     fn drop(&mut self) {
         self.0.visible.lock().push(self.1);
     }
@@ -34,8 +34,8 @@ pub(crate) struct Allocation {
     charged: usize,
     /// What keeps the memory alive, if it is not from the pool.
     owner: Option<Box<dyn Any + Send + Sync>>,
-    /// Whether it is host memory, which needs no download.
-    pub visible: bool,
+    /// Its address, if it is host memory, which needs no download.
+    pub visible: Option<usize>,
 }
 
 impl Allocation {
@@ -55,7 +55,7 @@ impl Allocation {
             block,
             charged,
             owner: None,
-            visible: false,
+            visible: None,
         }))
     }
 
@@ -66,12 +66,9 @@ impl Allocation {
         }
         let (card, bytes) = (device.card(), VISIBLE_BYTES);
         let free = card.visible.lock().pop();
-        let base = free.or_else(|| device.queue().backend.allocate_visible(bytes))?;
-        Some(Self::adopted(
-            device,
-            Block { base, bytes },
-            Box::new(Visible(card, base)),
-        ))
+        let memory = free.or_else(|| device.queue().backend.allocate_visible(bytes))?;
+        let (base, loan) = (memory.base, Box::new(Loan(card, memory)));
+        Some(Self::adopted(device, Block { base, bytes }, loan))
     }
 
     pub fn adopted(device: &Device, block: Block, owner: Box<dyn Any + Send + Sync>) -> Arc<Self> {
@@ -80,7 +77,7 @@ impl Allocation {
             history: Mutex::default(),
             block,
             charged: 0,
-            visible: owner.is::<Visible>(),
+            visible: owner.downcast_ref().map(|loan: &Loan| loan.1.address),
             owner: Some(owner),
         })
     }
@@ -92,8 +89,11 @@ impl Drop for Allocation {
         if self.owner.is_some() {
             // If the wait fails the driver has given up, and runs nothing more.
             let _ = users.wait();
-            // SAFETY: its owner is dropped after this.
-            return unsafe { queue.backend.disown(self.block.base) };
+            if self.visible.is_none() {
+                // SAFETY: its owner is dropped after this.
+                unsafe { queue.backend.disown(self.block.base) };
+            }
+            return;
         }
         (queue.card.pool).give(queue.backend, self.block, std::mem::take(users));
         self.device.refund(self.charged);

@@ -28,7 +28,7 @@ pub(crate) struct Card {
     /// The streams of closed queues, which with their pinned memory are slow to make.
     pub streams: Mutex<Vec<Box<dyn Stream>>>,
     /// Free blocks of host memory that its kernels can write.
-    pub visible: Mutex<Vec<usize>>,
+    pub visible: Mutex<Vec<backend::Visible>>,
     /// See [`backend::Family::invited`].
     invited: bool,
     connect: Connect,

@@ -68,9 +68,10 @@ impl Queue {
         });
         // SAFETY: a region is valid, and the caller vouches for `to`. No work outlasts the wait.
         unsafe {
-            state.settle_with(download.filter(|_| !from.allocation.visible))?;
-            if let Some(download) = download.filter(|_| from.allocation.visible) {
-                to.copy_from_nonoverlapping(download.from.address() as _, download.bytes);
+            let visible = from.allocation.visible;
+            state.settle_with(download.filter(|_| visible.is_none()))?;
+            if let Some((download, address)) = download.zip(visible) {
+                to.copy_from_nonoverlapping((address + from.offset) as _, download.bytes);
             }
         }
         let mut history = from.allocation.history.lock();

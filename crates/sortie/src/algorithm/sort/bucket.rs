@@ -147,13 +147,19 @@ unsafe fn sort_bucket<T: Data, K: Key>(
             },
             |k: usize| (k * group.lanes() + group.lane()) as u32,
         );
-        let (mut rows, idle) = (
-            [load(index(0).min(len - 1)); MOST_HELD],
-            (1 << most_bin_bits) + group.lane() % IDLE_BINS,
-        );
-        for k in 1..held {
-            rows[k] = load(index(k).min(len - 1));
+        let at = |k: usize| (bucket.start + index(k).min(len - 1)) as usize;
+        let mut rows = [load(index(0).min(len - 1)); MOST_HELD];
+        // Some drivers would not overlap loads that each had a branch.
+        if bucket.link == 0 {
+            for k in 1..held {
+                rows[k] = home.read(at(k));
+            }
+        } else {
+            for k in 1..held {
+                rows[k] = spare.read(at(k));
+            }
         }
+        let idle = (1 << most_bin_bits) + group.lane() % IDLE_BINS;
         let bin_at = |k: usize| {
             if index(k) < len {
                 bin_of(rows[k], index(k))

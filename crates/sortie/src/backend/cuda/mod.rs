@@ -29,7 +29,7 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUdevice, CUdevice_attribute as Attribute, CUresult};
 use sortie_ir::{Dialect, Kernel, Program, Target};
 
-use super::{Backend, Entry, Found, Imported, Stream};
+use super::{Backend, Entry, Found, Imported, Stream, Visible};
 use crate::foreign::{Language, Source};
 use crate::{Error, Info, Kind, Result};
 pub(crate) use import::signatures_without_device;
@@ -230,7 +230,7 @@ impl Backend for Cuda {
         self.context.bind().and_then(pin).is_ok()
     }
 
-    fn allocate_visible(&self, bytes: usize) -> Option<usize> {
+    fn allocate_visible(&self, bytes: usize) -> Option<Visible> {
         let (mut host, mut device) = (std::ptr::null_mut(), 0);
         self.context.bind().ok()?;
         // SAFETY: a context is bound, and the memory is the driver's.
@@ -243,7 +243,8 @@ impl Backend for Cuda {
             .ok()?;
             let mapped = call!(cuMemHostGetDevicePointer_v2(&mut device, host, 0));
             if mapped.is_ok() && device as usize == host as usize {
-                return Some(host as usize);
+                let (base, address) = (device as usize, host as usize);
+                return Some(Visible { base, address });
             }
             sys::cuMemFreeHost(host);
         }

@@ -101,11 +101,10 @@ impl Batch {
     ) -> Result<()> {
         let align = gpu.limits.min_uniform_buffer_offset_alignment;
         let align = align.max(gpu.limits.min_storage_buffer_offset_alignment) as usize;
-        // SAFETY: they are the bytes of a slice.
         let pack = |window| {
-            (window, unsafe {
-                self.pack(block.as_ptr(), block.len(), align)
-            })
+            // SAFETY: they are the bytes of a slice.
+            let offset = unsafe { self.pack(block.as_ptr(), block.len(), align) };
+            (window, offset)
         };
         let window = pipeline.window.as_ref().map(pack);
         if self.pass.is_none() {

@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 use sortie_ir::Program;
 use wgpu::{BufferUsages, ErrorFilter};
 
-use super::{Backend, Entry, Stream};
+use super::{Backend, Entry, Stream, Visible};
 use crate::{Error, Info, Kind, Result};
 use batch::{Batch, PARCEL, Submission};
 pub(crate) use describe::{discover, given};
@@ -210,6 +210,18 @@ impl Backend for Wgpu {
         let watcher = thread::Builder::new().name("sortie-wgpu".into());
         (self.watcher).call_once(|| drop(watcher.spawn(move || batch::watch(self))));
         Ok(Box::new(stream::WgpuStream::new(self)))
+    }
+
+    fn allocate_visible(&self, bytes: usize) -> Option<Visible> {
+        if !(self.features).contains(wgpu::Features::MAPPABLE_PRIMARY_BUFFERS) {
+            return None;
+        }
+        let buffer = self.try_buffer(bytes, NEEDED | BufferUsages::MAP_READ);
+        let buffer = buffer.ok().flatten()?;
+        Some(Visible {
+            address: vulkan::map_for_good(&self.device, &buffer)?,
+            base: base(Box::leak(Box::new(buffer))),
+        })
     }
 
     fn check_adopted(&self, base: usize, bytes: usize) -> Result<()> {

@@ -1,4 +1,4 @@
-//! What Vulkan tells of a device, and wgpu does not pass on.
+//! What Vulkan offers, and wgpu does not pass on.
 
 #[derive(Default)]
 pub(super) struct Sizes {
@@ -6,13 +6,14 @@ pub(super) struct Sizes {
     pub compute_units: Option<u32>,
 }
 
-pub(super) use asking::{sizes_of_adapter, sizes_of_device};
+pub(super) use asking::{map_for_good, sizes_of_adapter, sizes_of_device};
 
 #[cfg(any(windows, target_os = "linux"))]
 mod asking {
     use std::ffi::CStr;
 
     use ash::vk;
+    use wgpu::hal::Device as _;
     use wgpu::hal::api::Vulkan;
     use wgpu::hal::vulkan::InstanceShared;
 
@@ -30,6 +31,16 @@ mod asking {
         let raw = unsafe { device.as_hal::<Vulkan>() };
         raw.map(|raw| ask(raw.shared_instance(), raw.raw_physical_device()))
             .unwrap_or_default()
+    }
+
+    /// The address of a mappable buffer, where the host sees a submit's writes once it has ended.
+    pub fn map_for_good(device: &wgpu::Device, buffer: &wgpu::Buffer) -> Option<usize> {
+        // SAFETY: wgpu never maps this buffer itself, and Vulkan lets a device use a mapped one.
+        let mapping = unsafe {
+            let (device, raw) = (device.as_hal::<Vulkan>()?, buffer.as_hal::<Vulkan>()?);
+            device.map_buffer(&raw, 0..buffer.size()).ok()?
+        };
+        (mapping.is_coherent).then_some(mapping.ptr.as_ptr() as usize)
     }
 
     fn ask(shared: &InstanceShared, card: vk::PhysicalDevice) -> Sizes {
@@ -68,6 +79,10 @@ mod asking {
 #[cfg(not(any(windows, target_os = "linux")))]
 mod asking {
     use super::Sizes;
+
+    pub fn map_for_good(_: &wgpu::Device, _: &wgpu::Buffer) -> Option<usize> {
+        None
+    }
 
     pub fn sizes_of_adapter(_: &wgpu::Adapter) -> Sizes {
         Sizes::default()
