@@ -113,14 +113,14 @@ pub struct Program {
     /// The function that records a fault.
     pub(crate) recorder: Option<Function>,
     /// The constant tables that WGSL reads from a buffer.
-    pub(crate) bound_tables: Vec<u8>,
+    pub(crate) tables: Vec<u8>,
     pub(crate) offsets_at: usize,
     pub(crate) status: MemoryId,
     spread: passes::Spread,
     header_bytes: usize,
     block_bytes: usize,
     /// The constant tables that end the header, being too large for the source.
-    tables: Vec<u8>,
+    header_tables: Vec<u8>,
     precondition: Option<Precondition>,
     code: Option<Code>,
 }
@@ -178,8 +178,8 @@ impl Program {
             spread,
             header_bytes: launch.header_bytes as usize,
             block_bytes: launch.block_bytes as usize,
-            tables: launch.tables,
-            bound_tables: launch.bound_tables,
+            header_tables: launch.tables,
+            tables: launch.bound_tables,
             offsets_at: launch.offsets_at,
             status: launch.status,
             precondition,
@@ -231,8 +231,8 @@ impl Program {
     ) {
         let arguments = &block[self.header_bytes..];
         let swift = (self.precondition.as_ref()).is_some_and(|test| test.holds(count, arguments));
-        let (block, rest) = block.split_at_mut(self.header_bytes - self.tables.len());
-        rest[..self.tables.len()].copy_from_slice(&self.tables);
+        let (block, rest) = block.split_at_mut(self.header_bytes - self.header_tables.len());
+        rest[..self.header_tables.len()].copy_from_slice(&self.header_tables);
         block[header::COUNT..][..8].copy_from_slice(&count.to_le_bytes());
         block[header::FIRST_GROUP..][..8].copy_from_slice(&first_group.to_le_bytes());
         block[header::RECORD..][..4].copy_from_slice(&record.to_le_bytes());

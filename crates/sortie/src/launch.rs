@@ -89,7 +89,7 @@ impl Compiled {
         let fault = match site {
             Site::LOOP_CUT => Fault {
                 message: "the driver cut a long loop short: use a newer one".into(),
-                file: self.0.program.kernel.name.clone().into(),
+                file: self.0.program.kernel.name.clone(),
                 line: 0,
                 column: 0,
                 item,

@@ -78,12 +78,12 @@ impl Printer<'_> {
                 _ => &[],
             };
             let passing = &self.arrays.passing;
-            let writes = !passing.is_empty() && {
-                let written = self.footprints.of_one(stmt).written;
-                passing.iter().any(|memory| written.contains(memory))
+            let touches = !passing.is_empty() && {
+                let touched = self.footprints.of_one(stmt).touched;
+                passing.iter().any(|memory| touched.contains(memory))
             };
-            let unshown = self.unshown || writes;
-            self.unshown |= writes && matches!(stmt, Stmt::Loop(..));
+            let unshown = self.unshown || touches;
+            self.unshown |= touches && matches!(stmt, Stmt::Loop(..));
             self.stmt(stmt, next);
             self.unshown = unshown && *stmt != Stmt::Barrier;
         }

@@ -132,7 +132,7 @@ impl Program {
     /// The contents of the last buffer of every launch in WGSL, a multiple of 16 bytes. If there
     /// are none, there is no such buffer.
     pub fn tables(&self) -> &[u8] {
-        &self.bound_tables
+        &self.tables
     }
 
     /// Where the offsets of the buffers are in the block of a launch in WGSL, in bytes.

@@ -26,7 +26,7 @@ pub(super) struct Printer<'a> {
     pub preamble: BTreeSet<String>,
     /// The WGSL loops around the current statement.
     pub constructs: Vec<Construct>,
-    /// Whether a buffer that lanes pass data through may have been written since the last barrier.
+    /// Whether a buffer that lanes pass data through may have been used since the last barrier.
     pub unshown: bool,
     pub depth: usize,
     pub text: String,
