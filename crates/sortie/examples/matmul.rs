@@ -1,4 +1,4 @@
-//! Multiplies two matrices through tiles of shared memory: `cargo run --release --example matmul`.
+//! Multiplies two matrices through tiles of shared memory: `cargo run --release -p sortie --example matmul`.
 //!
 //! Each lane keeps a block of the product in registers, and its group brings in the rows and
 //! columns that all their blocks need. The device picks the size of a group.

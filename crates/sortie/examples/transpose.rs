@@ -1,4 +1,4 @@
-//! Transposes a matrix through tiles of shared memory: `cargo run --release --example transpose`.
+//! Transposes a matrix through tiles of shared memory: `cargo run --release -p sortie --example transpose`.
 //!
 //! A group reads a tile by rows and writes it by columns, so that both its reads and its writes
 //! touch neighbouring elements.

@@ -1,5 +1,5 @@
 //! Finds the longest Collatz sequence among four million starts:
-//! `cargo run --release --example collatz [first start]`.
+//! `cargo run --release -p sortie --example collatz [first start]`.
 //!
 //! The few sequences that outgrow `u64` reach `host(..)`, and the CPU finishes them in big numbers.
 

@@ -1,4 +1,4 @@
-//! Finds the edges in a PNG or JPEG: `cargo run --release --example edges photo.jpg [edges.png]`.
+//! Finds the edges in a PNG or JPEG: `cargo run --release -p sortie --example edges photo.jpg [edges.png]`.
 
 mod kernel;
 

@@ -1,4 +1,4 @@
-//! Draws the Mandelbrot set: `cargo run --release --example mandelbrot [picture.png]`.
+//! Draws the Mandelbrot set: `cargo run --release -p sortie --example mandelbrot [picture.png]`.
 
 mod kernel;
 

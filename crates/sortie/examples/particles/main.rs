@@ -1,5 +1,5 @@
 //! Moves particles with a kernel, and draws them from the same buffer with wgpu:
-//! `cargo run --release --features wgpu --example particles [picture.png]`.
+//! `cargo run --release -p sortie --features wgpu --example particles [picture.png]`.
 
 mod canvas;
 
