@@ -1,4 +1,4 @@
-//! Times `auto` beside SQLite alone, each in a process of its own that starts with nothing.
+//! Times `auto` beside SQLite alone, in processes that start with nothing.
 
 use crate::print::{heading, line, milliseconds};
 use crate::queries::Query;
@@ -6,7 +6,6 @@ use crate::sides::{Outcome, add_row};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use rayon::prelude::*;
-use sortie_bench::timing::median;
 use sortie_sql::{Connection, Offload, rusqlite};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,22 +13,20 @@ use std::time::Instant;
 
 /// With writes, another connection commits before the second run, and then before one in so many.
 const WRITE_EVERY: usize = 8;
-const MOST_RUNS: usize = 400;
+const MOST_RUNS: usize = 100;
 /// Changes the file, and no answer.
 const WRITE: &str = "PRAGMA synchronous = OFF; UPDATE test SET account = account + 1 WHERE id = 1; \
     UPDATE test SET account = account - 1 WHERE id = 1";
 
-/// Runs of one statement on one connection.
+/// Runs of one statement, on some connections in turn.
 #[derive(Args)]
 pub struct Sequence {
     file: PathBuf,
     sql: String,
-    /// The fewest runs
-    runs: usize,
-    /// The seconds for which there are more
+    /// For how long it is repeated
     seconds: f64,
-    #[arg(long)]
-    never: bool,
+    /// For each connection, `auto` or `never`
+    sides: Vec<String>,
     #[arg(long)]
     writes: bool,
 }
@@ -37,46 +34,44 @@ pub struct Sequence {
 impl Sequence {
     /// Prints a line for each run: where it ran, its time, and the digest of its rows.
     pub fn run(&self) -> Result<()> {
-        let (mut db, writer) = (
-            Connection::open(&self.file)?,
-            rusqlite::Connection::open(&self.file)?,
-        );
-        db.set_offload(if self.never {
-            Offload::Never
-        } else {
-            Offload::Auto
-        });
-        let (began, mut was_on_device) = (Instant::now(), false);
-        for run in 0.. {
-            let (share, elapsed) = (run as f64 / MOST_RUNS as f64, began.elapsed().as_secs_f64());
-            if run >= self.runs && (elapsed >= self.seconds || run == MOST_RUNS) {
+        let open = |side: &String| {
+            let mut db = Connection::open(&self.file)?;
+            db.set_offload(if side == "auto" {
+                Offload::Auto
+            } else {
+                Offload::Never
+            });
+            Ok(db)
+        };
+        let sides = self.sides.iter().map(open).collect::<Result<Vec<_>>>()?;
+        let began = Instant::now();
+        for run in 0..MOST_RUNS {
+            if self.writes && run % WRITE_EVERY == 1 {
+                rusqlite::Connection::open(&self.file)?.execute_batch(WRITE)?;
+            }
+            sides.iter().try_for_each(|db| self.once(db))?;
+            if began.elapsed().as_secs_f64() >= self.seconds {
                 break;
             }
-            // Runs that a device has made quick are spread out, so that they span its changes.
-            if was_on_device {
-                std::thread::sleep(std::time::Duration::from_secs_f64(
-                    (share * self.seconds - elapsed).max(0.0),
-                ));
-            }
-            if self.writes && run % WRITE_EVERY == 1 {
-                writer.execute_batch(WRITE)?;
-            }
-            let (start, mut digest) = (Instant::now(), Vec::new());
-            let mut statement = db.prepare(&self.sql)?;
-            let mut rows = statement.run()?;
-            while let Some(row) = rows.next()? {
-                add_row(&mut digest, row.values());
-            }
-            let place = rows.placement().to_string();
-            was_on_device = rows.placement().is_device();
-drop(rows);
-            let numbers = [start.elapsed().as_secs_f64()].into_iter().chain(digest);
-            let place = place.strip_prefix("device: ").unwrap_or("SQLite");
-            println!(
-                "{place}|{}",
-                Vec::from_iter(numbers.map(|number| number.to_string())).join("|")
-            );
         }
+        Ok(())
+    }
+
+    fn once(&self, db: &Connection) -> Result<()> {
+        let (start, mut digest) = (Instant::now(), Vec::new());
+        let mut statement = db.prepare(&self.sql)?;
+        let mut rows = statement.run()?;
+        while let Some(row) = rows.next()? {
+            add_row(&mut digest, row.values());
+        }
+        let place = rows.placement().to_string();
+        drop(rows);
+        let numbers = [start.elapsed().as_secs_f64()].into_iter().chain(digest);
+        let numbers = Vec::from_iter(numbers.map(|number| number.to_string())).join("|");
+        println!(
+            "{}|{numbers}",
+            place.strip_prefix("device: ").unwrap_or("SQLite")
+        );
         Ok(())
     }
 }
@@ -85,15 +80,15 @@ drop(rows);
 fn spawn(
     file: &Path,
     query: &Query,
-    (runs, seconds): (usize, f64),
-    flags: &[&str],
+    seconds: f64,
+    sides: &[&str],
 ) -> Result<Vec<(String, Outcome)>> {
     let mut command = Command::new(std::env::current_exe()?);
     command
         .arg("sequence")
         .arg(file)
-        .args([&query.sql, &runs.to_string(), &seconds.to_string()]);
-    let output = command.args(flags).output()?;
+        .args([&query.sql, &seconds.to_string()]);
+    let output = command.args(sides).output()?;
     ensure!(
         output.status.success(),
         "{}: {}",
@@ -114,19 +109,16 @@ fn spawn(
 
 /// From the start of a process to its exit.
 pub fn first(file: &Path, queries: &[Query]) -> Result<()> {
-    let process = |query, flags| {
+    let process = |query, side| {
         let start = Instant::now();
-        let mut run = spawn(file, query, (1, 0.0), flags)?.remove(0);
+        let mut run = spawn(file, query, 0.0, &[side])?.remove(0);
         run.1.time = start.elapsed().as_secs_f64();
         Ok(run)
     };
-    let ours: Result<Vec<_>> = queries
-        .iter()
-        .map(|query| process(query, &[][..]))
-        .collect();
+    let ours: Result<Vec<_>> = queries.iter().map(|query| process(query, "auto")).collect();
     let theirs: Result<Vec<_>> = queries
         .par_iter()
-        .map(|query| process(query, &["--never"]))
+        .map(|query| process(query, "never"))
         .collect();
     heading("Query", ["Runs on", "auto, ms", "SQLite, ms", "Speed"]);
     for ((query, (place, ours)), (_, theirs)) in queries.iter().zip(ours?).zip(theirs?) {
@@ -145,7 +137,8 @@ pub fn first(file: &Path, queries: &[Query]) -> Result<()> {
     Ok(())
 }
 
-/// Every run of a sequence, against the median of SQLite's runs that are like it.
+/// Every run of a sequence, against SQLite's run just after it. A second connection with SQLite
+/// alone is judged in the same way, which shows how many are slow by chance.
 pub fn sequences(file: &Path, queries: &[Query], seconds: f64) -> Result<()> {
     heading(
         "Query",
@@ -157,73 +150,60 @@ pub fn sequences(file: &Path, queries: &[Query], seconds: f64) -> Result<()> {
             "Last, ms",
             "Worst",
             "Slow",
-            "SQLite's own slow",
+            "By chance",
         ],
     );
     for (query, writes) in queries
         .iter()
-        .flat_map(|query| [(query, &[][..]), (query, &["--writes"])])
+        .flat_map(|query| [(query, "no"), (query, "yes")])
     {
-        let theirs = spawn(
+        let arguments = ["auto", "never", "never", "--writes"];
+        let runs = spawn(
             file,
             query,
-            (3, seconds / 2.0),
-            &[writes, &["--never"]].concat(),
+            seconds,
+            &arguments[..3 + usize::from(writes == "yes")],
         )?;
-        let ours = spawn(file, query, (WRITE_EVERY + 3, seconds), writes)?;
-        let kind = |run: usize| (run == 0, !writes.is_empty() && run % WRITE_EVERY == 1);
-        let usual = |run: usize| {
-            let alike = (0..theirs.len()).filter(|&other| kind(other) == kind(run));
-            median(alike.map(|other| theirs[other].1.time).collect())
+        runs.iter().try_for_each(|run| run.1.check(&runs[1].1))?;
+        let turns = runs.as_chunks::<3>().0;
+        let strain = |turn: &[(String, Outcome); 3], side: usize| {
+            let theirs = turn[1].1.time;
+            turn[side].1.time / (theirs + f64::max(0.1 * theirs, 1e-3))
         };
-        let pairs = |runs: &[(String, Outcome)]| {
-            Vec::from_iter(
-                runs.iter()
-                    .zip(0..)
-                    .map(|(run, index)| (run.1.time, usual(index))),
-            )
-        };
-        let allowed = |usual: f64| usual + f64::max(0.1 * usual, 1e-3);
-        let slow = |runs| {
+        let slow = |side| {
             format!(
                 "{} of {}",
-                pairs(runs)
-                    .iter()
-                    .filter(|pair| pair.0 > allowed(pair.1))
-                    .count(),
-                runs.len()
+                turns.iter().filter(|turn| strain(turn, side) > 1.0).count(),
+                turns.len()
             )
         };
-        let strain = |pair: &(f64, f64)| pair.0 / allowed(pair.1);
-        let worst = pairs(&ours)
-            .into_iter()
-            .enumerate()
-            .max_by(|a, b| strain(&a.1).total_cmp(&strain(&b.1)));
-        let (run, (time, like)) = worst.context("no runs")?;
-        ours.iter().try_for_each(|run| run.1.check(&theirs[0].1))?;
-        let places = ours
-            .chunk_by(|a, b| a.0 == b.0)
-            .take(5)
-            .map(|runs| format!("{} {}", runs.len(), runs[0].0));
-        let [usual, first, last] =
-            [usual(2), ours[0].1.time, ours[ours.len() - 1].1.time].map(milliseconds);
+        let worst = turns
+            .iter()
+            .max_by(|a, b| strain(a, 0).total_cmp(&strain(b, 0)))
+            .context("no runs")?;
         let worst = format!(
-            "{} for {} in run {run}",
-            milliseconds(time),
-            milliseconds(like)
+            "{} for {}",
+            milliseconds(worst[0].1.time),
+            milliseconds(worst[1].1.time)
         );
-        let writes = if writes.is_empty() { "no" } else { "yes" };
+        let places = turns.chunk_by(|a, b| a[0].0 == b[0].0).take(5);
+        let places =
+            Vec::from_iter(places.map(|alike| format!("{} {}", alike.len(), alike[0][0].0)))
+                .join(", ");
+        let (first, last) = (&turns[0], &turns[turns.len() - 1]);
+        let [theirs, first, last] =
+            [&last[1], &first[0], &last[0]].map(|run| milliseconds(run.1.time));
         line(
             &query.name,
             [
                 writes.into(),
-                Vec::from_iter(places).join(", "),
-                usual,
+                places,
+                theirs,
                 first,
                 last,
                 worst,
-                slow(&ours),
-                slow(&theirs),
+                slow(0),
+                slow(2),
             ],
         );
     }
