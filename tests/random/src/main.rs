@@ -54,19 +54,22 @@ fn mismatches(cases: &'static [Case], name: &str, variants: u64) -> Vec<String> 
     };
     let mut waiting = BTreeSet::from_iter(cases.iter().flat_map(kernels));
     let all = waiting.len();
-    let (mut faults, mut lines) = (0, Vec::new());
+    let (mut faults, mut refused, mut lines) = (0, 0, Vec::new());
     while let Ok((seed, outcome)) = outcomes.recv_timeout(PATIENCE) {
         waiting.remove(&seed);
         match outcome {
-            Ok(compared) => faults += compared,
+            Ok(Some(compared)) => faults += compared,
+            Ok(None) => refused += 1,
             Err(why) => lines.push(format!("seed and variant {seed:?} on {name}: {why}")),
         }
     }
     if !waiting.is_empty() {
         lines.push(format!("seeds {waiting:?} on {name} never ended"));
     }
-    let (kernels, differ) = (all - waiting.len(), lines.len());
-    println!("{name}: {kernels} kernels, {faults} faults, {differ} mismatches");
+    let (kernels, differ) = (all - waiting.len() - refused, lines.len());
+    println!(
+        "{name}: {kernels} kernels, {faults} faults, {differ} mismatches, {refused} need `f64`"
+    );
     lines
 }
 
@@ -87,12 +90,16 @@ fn main() -> ExitCode {
     ExitCode::from(u8::from(!lines.is_empty()))
 }
 
+/// `SORTIE_TEST_DEVICES` names the devices, if not all that are present.
 #[test]
 fn every_device_agrees_with_native_rust() {
-    let names = Device::all()
-        .into_iter()
-        .map(|device| device.name().to_owned());
-    for name in names.chain(["cpu:ir".into()]) {
+    let named = std::env::var("SORTIE_TEST_DEVICES").unwrap_or_default();
+    let mut names = Vec::from_iter(named.split_terminator(',').map(str::to_owned));
+    if names.is_empty() {
+        names.extend(Device::all().iter().map(|device| device.name().to_owned()));
+        names.push("cpu:ir".into());
+    }
+    for name in names {
         let variants = if name.starts_with("cpu") { 4 } else { 1 };
         assert_eq!(mismatches(CASES, &name, variants), [""; 0]);
     }

@@ -38,6 +38,9 @@ pub struct Features {
     pub component_stores: bool,
     /// Whether `fma` rounds once.
     pub fused: bool,
+    /// Whether to work out subnormal floats in software, since it may take them for zero. That
+    /// makes float arithmetic several times slower.
+    pub mends_subnormals: bool,
     /// Whether its driver ends loops early, as Mesa's llvmpipe did before version 25.
     pub cuts_loops: bool,
 }
@@ -129,7 +132,7 @@ impl Program {
     /// The contents of the last buffer of every launch in WGSL, a multiple of 16 bytes. If there
     /// are none, there is no such buffer.
     pub fn tables(&self) -> &[u8] {
-        &self.bound_tables
+        &self.tables
     }
 
     /// Where the offsets of the buffers are in the block of a launch in WGSL, in bytes.

@@ -5,7 +5,8 @@
 //! totals, and again once those have been scanned.
 
 use super::relay::{mailboxes, next_tile, relay, relays};
-use super::tile::{MOST_HELD, Rows, batch, batches};
+use super::rows::Rows;
+use super::tile::{MOST_HELD, batch, batches};
 use crate::iter::Items;
 use crate::kernel::primitive::inlined;
 use crate::kernel::{Count, Fixed, Origin};
@@ -26,6 +27,11 @@ pub(super) struct Scan<T, K: Copy> {
     pub origin: Origin,
 }
 
+/// The scan that adds up lengths.
+pub(super) fn lengths(origin: Origin) -> Scan<usize, impl Code<(usize, usize), Output = usize>> {
+    Scan::new(0, kernel!(|a: usize, b: usize| a + b), origin)
+}
+
 /// The lanes in a group, the items that each holds, and how many of those are neighbours.
 fn shape(device: &Device, len: usize, size: usize, most_lanes: usize) -> (usize, usize, usize) {
     // The relay keeps a total in shared memory for each lane that reads.
@@ -42,6 +48,14 @@ fn shape(device: &Device, len: usize, size: usize, most_lanes: usize) -> (usize,
 }
 
 impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
+    pub fn new(identity: T, operator: Kernel<(T, T), K>, origin: Origin) -> Self {
+        Self {
+            identity,
+            operator,
+            origin,
+        }
+    }
+
     /// Calls `emit` once for each item, with its index, the total before it, and the total through it.
     ///
     /// The chain must not [need staging](super::needs_staging).
@@ -51,15 +65,8 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
         most_lanes: usize,
         emit: Kernel<(usize, T, T), impl Code<(usize, T, T), Output = ()>>,
     ) -> Result<()> {
-        let (
-            device,
-            len,
-            Self {
-                identity,
-                operator,
-                origin,
-            },
-        ) = (chain.device(), chain.span()?, self);
+        let (device, len) = (chain.device(), chain.span()?);
+        let (identity, operator, origin) = (self.identity, self.operator, self.origin);
         let (lanes, held, neighbours) = shape(device, len, device.stride::<T>().max(4), most_lanes);
         let tiles = len.div_ceil(lanes * held).max(1);
         let relayed = relays(device);
@@ -77,6 +84,7 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                 totals.as_scattered(),
                 Fixed(relayed.into()),
             );
+            let last = Fixed(finishes.into());
             device.groups(tiles).lanes(lanes).launch(
                 origin,
                 // SAFETY: the tiles cover the span once, and have their mailboxes or their slots.
@@ -84,7 +92,7 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                     let combine = |a, b| operator.call((a, b));
                     let tile = if relayed != 0 {
                         next_tile(group, mailboxes)
-                    } else if finishes {
+                    } else if last != 0 {
                         // The last tiles are the likeliest to be in the cache still.
                         group.count() - 1 - group.index()
                     } else {
@@ -94,12 +102,9 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                         if relayed != 0 {
                             return relay(group, mailboxes, (tile, total), identity, combine);
                         }
-                        if finishes {
-                            return Some(if tile == 0 {
-                                identity
-                            } else {
-                                slots.read(tile - 1)
-                            });
+                        if last != 0 {
+                            let totals = slots.as_slice();
+                            return Some(total_before(group, totals, tile, identity, combine));
                         }
                         if group.lane() == 0 {
                             slots.write(tile, total);
@@ -119,24 +124,22 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
                 }),
             )?;
             if !finishes {
-                self.accumulate(totals.as_mut_slice())?;
+                self.accumulate(totals.as_mut_slice(), lanes)?;
             }
         }
         Ok(())
     }
 
-    /// Replaces each total by that of those through it, in one group.
-    pub fn accumulate(self, mut totals: SliceMut<T>) -> Result<()> {
-        let (
-            device,
-            Self {
-                identity,
-                operator,
-                origin,
-            },
-        ) = (totals.device().clone(), self);
+    /// Readies the totals of some tiles for [`total_before`] in groups of so many lanes. If there are
+    /// many, one group replaces each by the total of those through it.
+    pub fn accumulate(self, mut totals: SliceMut<T>, lanes: usize) -> Result<()> {
+        if are_few(totals.len(), lanes) {
+            return Ok(());
+        }
+        let device = totals.device();
+        let (identity, operator, origin) = (self.identity, self.operator, self.origin);
         let (lanes, slots) = (
-            shape(&device, 0, T::SIZE.max(4), MOST_LANES).0,
+            shape(device, 0, T::SIZE.max(4), MOST_LANES).0,
             totals.as_scattered(),
         );
         device.groups(1).lanes(lanes).launch(
@@ -173,6 +176,38 @@ impl<T: Data, K: Code<(T, T), Output = T>> Scan<T, K> {
         )?;
         Ok(totals)
     }
+}
+
+/// Whether groups of so many lanes each add up the totals before their own sooner than a launch would.
+#[device]
+#[inline(always)]
+fn are_few(totals: usize, lanes: usize) -> bool {
+    totals <= (8 * lanes).min(2048)
+}
+
+/// The total of the tiles before one, given what [`Scan::accumulate`] left. It holds barriers.
+#[device]
+#[inline(always)]
+pub(super) fn total_before<T: Data>(
+    group: Group,
+    totals: &[T],
+    tile: usize,
+    identity: T,
+    combine: impl Fn(T, T) -> T + Copy,
+) -> T {
+    let end = tile.min(totals.len());
+    let first = if are_few(totals.len(), group.lanes()) {
+        0
+    } else {
+        end.saturating_sub(1)
+    };
+    let (each, mut sum) = ((end - first).div_ceil(group.lanes()), identity);
+    let start = end.min(first + group.lane() * each);
+    for index in start..end.min(start + each) {
+        // SAFETY: the end is capped to the totals.
+        sum = combine(sum, unsafe { *totals.get_unchecked(index) });
+    }
+    group.reduce(sum, combine)
 }
 
 /// `before` turns the tile's total into that of the tiles before it, or says to stop.

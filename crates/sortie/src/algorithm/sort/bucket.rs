@@ -3,19 +3,82 @@
 //! There are about as many bins as rows, so the top bits of the keys leave each row among a few
 //! others, and comparing those finishes the job however wide the keys are.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::super::key::{Key, precedes};
-use super::super::tile::{MOST_HELD, Rows, scan_counts};
-use super::plan::Run;
-use crate::kernel::Scattered;
-use crate::{Data, Group, device};
+use super::super::rows::Rows;
+use super::super::tile::{MOST_HELD, scan_counts};
+use super::Sort;
+use super::level::{BUCKETS, COUNTERS, CROWDED, Run};
+use super::radix::Radix;
+use crate::kernel::{Count, Fixed, Scattered};
+use crate::{Buffer, Code, Data, Group, Result, device, kernel};
 
 /// Comparing costs the square of a bin's size. Past this much for each row, merging is quicker.
 const MOST_COMPARISONS: u32 = 32;
 /// Bins up to this size are not worth adding to the cost.
 const SMALL_BIN: u32 = 16;
 const USUAL_BIN: u32 = 4;
-/// The bins that lanes with no row count in, one for each bank.
+/// The bins that lanes with no row count in, one for each bank. Their places lie past the room.
 const IDLE_BINS: usize = 32;
+
+impl<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'_, A, B, F> {
+    /// Sorts the buckets, and lists those that counting does not suit.
+    pub fn finish(
+        &mut self,
+        buckets: &Buffer<Run>,
+        crowded: &mut Buffer<Run>,
+        batch: usize,
+    ) -> Result<()> {
+        let Sort {
+            device,
+            origin,
+            shape,
+            len,
+            stable,
+            home,
+            spare,
+        } = self.sort;
+        let mut counters = self.counters.slice_mut(batch * COUNTERS..);
+        let (listed, mut rest) = counters.split_at_mut(CROWDED);
+        let (listed, crowds) = (listed.as_slice(), rest.as_atomic());
+        let (crowded, key) = (crowded.as_scattered(), self.key);
+        let (size_bits, bin_bits, stable) = (
+            Fixed(shape.size_bits),
+            Fixed(shape.bin_bits),
+            Fixed(stable.into()),
+        );
+        let sixteenths = Fixed(shape.sixteenths);
+        let groups = (2 * len / shape.bucket + 1).min(64 * device.info().compute_units as usize);
+        let step = Count(groups);
+        device.groups(groups).lanes(shape.count_lanes).launch(
+            origin,
+            // SAFETY: listed buckets fit and do not overlap, and there is room to list each again.
+            kernel!(|group| unsafe {
+                let listed = *listed.get_unchecked(BUCKETS) as usize;
+                let mut index = group.index();
+                while index < listed {
+                    let bucket: Run = *buckets.get_unchecked(index);
+                    let key = |row| key.call((row,));
+                    let sorted = sort_bucket(
+                        group,
+                        bucket,
+                        (home, spare),
+                        key,
+                        (sixteenths << size_bits >> 4, bin_bits, stable != 0),
+                    );
+                    if !sorted && group.lane() == 0 {
+                        crowded.write(
+                            crowds.get_unchecked(0).fetch_add(1, Relaxed) as usize,
+                            bucket,
+                        );
+                    }
+                    index += step;
+                }
+            }),
+        )
+    }
+}
 
 /// Sorts a bucket into `home` and gives true, or leaves it where it is if its keys crowd into too
 /// few bins. It holds barriers.
@@ -25,7 +88,7 @@ const IDLE_BINS: usize = 32;
 /// The bucket must fit the room, and be this group's alone in both copies.
 #[device]
 #[inline(always)]
-pub(super) unsafe fn sort_bucket<T: Data, K: Key>(
+unsafe fn sort_bucket<T: Data, K: Key>(
     group: Group,
     bucket: Run,
     (home, spare): (impl Rows<T>, impl Rows<T>),
@@ -55,12 +118,11 @@ pub(super) unsafe fn sort_bucket<T: Data, K: Key>(
             & !(u32::MAX << most_bin_bits)) as usize
     };
     let compares = notes || shift > 0;
-    // SAFETY: barriers part the steps, and the bins hand out each staged place once. The place after
-    // the last is never read.
+    // SAFETY: barriers part the steps, and the bins hand out each staged place once.
     unsafe {
         let (staged, origins) = (
-            group.shared_uninit::<T>(room + 1),
-            group.shared_uninit::<u16>(if notes { room + 1 } else { 0 }),
+            group.shared_uninit::<T>(room),
+            group.shared_uninit::<u16>(if notes { room } else { 0 }),
         );
         let (staged, origins) = (staged.as_scattered(), origins.as_scattered());
         let (bins, cost) = (
@@ -85,13 +147,19 @@ pub(super) unsafe fn sort_bucket<T: Data, K: Key>(
             },
             |k: usize| (k * group.lanes() + group.lane()) as u32,
         );
-        let (mut rows, idle) = (
-            [load(index(0).min(len - 1)); MOST_HELD],
-            (1 << most_bin_bits) + group.lane() % IDLE_BINS,
-        );
-        for k in 1..held {
-            rows[k] = load(index(k).min(len - 1));
+        let at = |k: usize| (bucket.start + index(k).min(len - 1)) as usize;
+        let mut rows = [load(index(0).min(len - 1)); MOST_HELD];
+        // Some drivers would not overlap loads that each had a branch.
+        if bucket.link == 0 {
+            for k in 1..held {
+                rows[k] = home.read(at(k));
+            }
+        } else {
+            for k in 1..held {
+                rows[k] = spare.read(at(k));
+            }
         }
+        let idle = (1 << most_bin_bits) + group.lane() % IDLE_BINS;
         let bin_at = |k: usize| {
             if index(k) < len {
                 bin_of(rows[k], index(k))
@@ -134,10 +202,12 @@ pub(super) unsafe fn sort_bucket<T: Data, K: Key>(
         let suits = cost.get(0) <= MOST_COMPARISONS * len;
         let len = if suits { len } else { 0 };
         let put = |bin: usize, row: T, origin: u32| {
-            let place = bins.fetch_add(bin, 1).min(room as u32) as usize;
-            staged.write(place, row);
-            if notes {
-                origins.write(place, origin as u16);
+            let place = bins.fetch_add(bin, 1) as usize;
+            if place < room {
+                staged.write(place, row);
+                if notes {
+                    origins.write(place, origin as u16);
+                }
             }
         };
         for k in 0..held {
