@@ -73,7 +73,17 @@ fn mismatches(cases: &'static [Case], name: &str, variants: u64) -> Vec<String> 
     lines
 }
 
+/// The programs meet subnormal floats all the time, so `wgpu` is asked to keep them.
+fn keep_subnormals() {
+    const SETTING: &str = "SORTIE_WGPU_SUBNORMALS";
+    if std::env::var_os(SETTING).is_none() {
+        // SAFETY: it is called first, while no other thread looks at the environment.
+        unsafe { std::env::set_var(SETTING, "1") }
+    }
+}
+
 fn main() -> ExitCode {
+    keep_subnormals();
     let arguments = Vec::from_iter(std::env::args().skip(1));
     let number = |index: usize| arguments.get(index)?.parse::<u64>().ok();
     let (Some(from), Some(to), Some(variants)) = (number(0), number(1), number(2)) else {
@@ -93,6 +103,7 @@ fn main() -> ExitCode {
 /// `SORTIE_TEST_DEVICES` names the devices, if not all that are present.
 #[test]
 fn every_device_agrees_with_native_rust() {
+    keep_subnormals();
     let named = std::env::var("SORTIE_TEST_DEVICES").unwrap_or_default();
     let mut names = Vec::from_iter(named.split_terminator(',').map(str::to_owned));
     if names.is_empty() {

@@ -172,6 +172,8 @@ impl Printer<'_> {
             (Op::MulAdd(a, ..), [x, y, z])
                 if kernel.fast_math || self.features.fused && !self.mends(kernel.ty(a)) =>
             {
+                // Drivers would round the product of two constants.
+                let x = kernel.constant(a).map_or(x.clone(), |a| self.hidden(a));
                 format!("fma({x}, {y}, {z})")
             }
             (Op::MulAdd(a, ..), [x, y, z]) => {

@@ -15,8 +15,10 @@ fn lower_F(x: F) -> F {
 }
 
 fn mended_add_F(a: F, b: F) -> F {
-  let is_tiny = max(size_F(a), size_F(b)) < (U(FRACTION + 4u) << FRACTION);
-  return select(add_F(a, b), lower_F(add_F(raise_F(a), raise_F(b))), is_tiny);
+  if max(size_F(a), size_F(b)) >= (U(FRACTION + 4u) << FRACTION) {
+    return add_F(a, b);
+  }
+  return lower_F(add_F(raise_F(a), raise_F(b)));
 }
 
 fn mended_sub_F(a: F, b: F) -> F {

@@ -76,8 +76,11 @@ pub fn lacks(device: &Device, error: &Error) -> bool {
 
 /// Whether a device says that it may take a subnormal float of this many bytes for zero.
 pub fn flushes(device: &Device, bytes: usize) -> bool {
-    let name = format!("subnormal f{}", 8 * bytes);
-    (device.info().caveats.iter()).any(|caveat| caveat.contains(&name))
+    let info = device.info();
+    match bytes {
+        4 => (info.caveats.iter()).any(|caveat| caveat.contains("subnormal f32")),
+        _ => !info.exact_f64,
+    }
 }
 
 /// Runs a check on each of [`devices`], and says on which it failed. It may end early on a device

@@ -84,14 +84,11 @@ fn cuts_loops(about: &AdapterInfo) -> bool {
 }
 
 /// Whether the driver is one whose `f64` is known to be exact, which WGSL does not promise.
+/// llvmpipe takes a subnormal one for zero.
 fn has_exact_f64(about: &AdapterInfo) -> bool {
-    let llvmpipe = about.name.starts_with("llvmpipe") && !cuts_loops(about);
+    let llvmpipe =
+        about.name.starts_with("llvmpipe") && !cuts_loops(about) && SETTINGS.wgpu_subnormals;
     about.backend == wgpu::Backend::Vulkan && (about.driver == "NVIDIA" || llvmpipe)
-}
-
-/// The speed of a software rasteriser matters less than its answers.
-fn mends_subnormals(about: &AdapterInfo) -> bool {
-    about.device_type == DeviceType::Cpu || SETTINGS.wgpu_subnormals
 }
 
 fn target(about: &AdapterInfo, features: Features, limits: &Limits) -> Target {
@@ -105,7 +102,7 @@ fn target(about: &AdapterInfo, features: Features, limits: &Limits) -> Target {
             component_stores: about.backend == wgpu::Backend::Vulkan && !SETTINGS.webgpu_limits,
             // HLSL leaves it to the driver whether to fuse.
             fused: about.device_type != DeviceType::Cpu && about.backend != wgpu::Backend::Dx12,
-            mends_subnormals: mends_subnormals(about),
+            mends_subnormals: SETTINGS.wgpu_subnormals,
             cuts_loops: cuts_loops(about),
         }),
         max_lanes: lanes.min(limits.max_compute_workgroup_size_x).min(1024),
@@ -140,7 +137,7 @@ fn describe(
     );
     let exact_f64 = target.f64 && has_exact_f64(about);
     let caveats = [
-        (!mends_subnormals(about)).then_some("subnormal f32 may become zero"),
+        (!SETTINGS.wgpu_subnormals).then_some("subnormal f32 may become zero"),
         (target.f64 && !exact_f64).then_some("f64 may not be exact"),
     ];
     let info = Info {
