@@ -217,6 +217,10 @@ fn what_a_device_lacks_is_named() {
         let stale = builder.load_at(Type::U32, shared, 0);
         builder.store_at(buffer, 0, stale);
     });
+    let counter = kernel(GROUPS, |builder, buffer| {
+        let (index, one) = (builder.constant(0_u64), builder.constant(1_u64));
+        builder.op(Op::Atomic(Atomic::Add, buffer, index, one));
+    });
     let poor = Target {
         f64: false,
         atomics64: false,
@@ -228,7 +232,7 @@ fn what_a_device_lacks_is_named() {
     };
     let cases = [
         (square(Type::F64), &poor, "`f64`"),
-        (swap(true), &poor, "64-bit atomics"),
+        (counter, &poor, "64-bit atomics"),
         (swap(false), &small, "64 lanes"),
         (tile, &CUDA, "131072 bytes of shared memory"),
     ];

@@ -7,20 +7,20 @@ KERNEL(64) void sortie_example(
   u64 m4 = 0;
   u64 m5 = 0;
   u64 m6 = 0;
-  u32 v91 = AT(const PRIVATE, u32, m1, 28u);
-  bool v92 = v91 != 0u;
-  if (v92) {
-    u32 v93 = AT(const PRIVATE, u32, m1, 28u);
-    bool v94 = v93 != 0u;
-    u32 v95 = v94 ? v93 : v91;
-    u32 v96 = v95 * 8u;
-    u32 v97 = AT(GLOBAL, u32, m2, v96);
-    u32 v98 = 0u | v97;
-    bool v99 = v98 != 0u;
-    if (unlikely(v99)) {
-      u32 v100 = AT(const PRIVATE, u32, m1, 16u);
-      u32 v101 = v100 * 8u;
-      AT(GLOBAL, u64, m2, v101) = (u64)18446744073709551615u;
+  u32 v94 = AT(const PRIVATE, u32, m1, 28u);
+  bool v95 = v94 != 0u;
+  if (v95) {
+    u32 v96 = AT(const PRIVATE, u32, m1, 28u);
+    bool v97 = v96 != 0u;
+    u32 v98 = v97 ? v96 : v94;
+    u32 v99 = v98 * 8u;
+    u32 v100 = AT(GLOBAL, u32, m2, v99);
+    u32 v101 = 0u | v100;
+    bool v102 = v101 != 0u;
+    if (unlikely(v102)) {
+      u32 v103 = AT(const PRIVATE, u32, m1, 16u);
+      u32 v104 = v103 * 8u;
+      AT(GLOBAL, u64, m2, v104) = (u64)18446744073709551615u;
       return;
     }
   }
@@ -38,12 +38,12 @@ KERNEL(64) void sortie_example(
     u32 v18 = v16 + v17;
     u64 v19 = (u64)v18;
     m4 = v19;
-    u32 v103 = AT(const PRIVATE, u32, m1, 16u);
-    u32 v104 = v103 * 8u;
-    m3 = v104;
+    u32 v106 = AT(const PRIVATE, u32, m1, 16u);
+    u32 v107 = v106 * 8u;
+    m3 = v107;
     m5 = (u64)8589934599u;
-    u64 v105 = (u64)v3;
-    m6 = v105;
+    u64 v108 = (u64)v3;
+    m6 = v108;
     f0(m2, m3, m4, m5, m6);
     return;
   }

@@ -21,9 +21,9 @@ KERNEL(64) void sortie_example(
   x1 = 0;
   x2 = 0;
   x3 = 0;
+  m3 = 0u;
   m4 = (u64)0u;
   AT(LOCAL, u128, m5, 0u) = words(0u, 0u, 0u, 0u);
-  m3 = 0u;
   group_barrier();
   v24 = m3;
   v25 = v24 == 0u;
