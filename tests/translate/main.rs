@@ -1,8 +1,7 @@
 //! Has naga translate the WGSL that `SORTIE_DUMP` wrote, as wgpu would on a Mac and on Windows:
-//! `cargo run -p sortie-translate --example translate FOLDER`. A kernel with `f64` or 64-bit
-//! atomics, which Metal lacks, goes to HLSL alone.
+//! `cargo run -p sortie-translate --example translate FOLDER`. A language is spared only the kernels
+//! that use what its devices lack.
 
-use std::path::Path;
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -41,24 +40,30 @@ fn to_msl(module: &Module, info: &ModuleInfo) -> Result<()> {
         .try_for_each(|name| name.map(drop))?)
 }
 
-/// Gives whether the kernel is one for Metal too.
-fn translate(path: &Path) -> Result<bool> {
-    let source = fs::read_to_string(path)?;
-    let module =
-        wgsl::parse_str(&source).map_err(|error| anyhow!(error.emit_to_string(&source)))?;
-    let for_metal = !["f64", "atomic<u64>", "atomic<i64>"]
-        .iter()
-        .any(|it| source.contains(it));
-    let mut capabilities = hlsl::supported_capabilities();
+/// Gives whether the kernel is one for DirectX, and for Metal.
+fn translate(source: &str) -> Result<[bool; 2]> {
+    let mut words = source.split(|c: char| !c.is_alphanumeric() && c != '_');
+    if words.any(|word| word == "f64") {
+        return Ok([false; 2]);
+    }
+    let for_directx = !source.contains("subgroupBarrier");
+    let for_metal = !source.contains("atomic<u64>") && !source.contains("atomic<i64>");
+    let mut capabilities = Capabilities::all();
+    if for_directx {
+        capabilities &= hlsl::supported_capabilities();
+    }
     if for_metal {
         capabilities &= msl::supported_capabilities();
     }
+    let module = wgsl::parse_str(source).map_err(|error| anyhow!(error.emit_to_string(source)))?;
     let info = validate(&module, capabilities)?;
-    to_hlsl(&module, &info).context("HLSL")?;
+    if for_directx {
+        to_hlsl(&module, &info).context("HLSL")?;
+    }
     if for_metal {
         to_msl(&module, &info).context("MSL")?;
     }
-    Ok(for_metal)
+    Ok([for_directx, for_metal])
 }
 
 fn main() -> Result<()> {
@@ -66,15 +71,14 @@ fn main() -> Result<()> {
     let (mut in_hlsl, mut in_msl) = (0, 0);
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
-        if path
-            .extension()
-            .is_some_and(|extension| extension == "wgsl")
-        {
-            in_msl += usize::from(translate(&path).with_context(|| path.display().to_string())?);
-            in_hlsl += 1;
+        if path.extension().is_some_and(|it| it == "wgsl") {
+            let translated = translate(&fs::read_to_string(&path)?);
+            let [hlsl, msl] = translated.with_context(|| path.display().to_string())?;
+            in_hlsl += usize::from(hlsl);
+            in_msl += usize::from(msl);
         }
     }
-    ensure!(in_msl > 0, "the folder has no kernel for Metal");
+    ensure!(in_hlsl.min(in_msl) > 0, "the folder has no kernels");
     println!("translated {in_hlsl} kernels to HLSL, and {in_msl} to MSL");
     Ok(())
 }
