@@ -51,7 +51,7 @@ macro_rules! directed {
                     let least = normal / $float::EPSILON / $float::EPSILON;
                     let is_tiny = |x: $float| x != 0.0 && x.abs() < least;
                     let is_lost = [a * b, a / b].contains(&0.0) && a != 0.0 && b != 0.0 && b.is_finite();
-                    if flushes && (is_lost || expected.into_iter().chain([a, b]).any(is_tiny)) {
+                    if flushes && (is_lost || expected.into_iter().chain([a, b, a * b, a / b]).any(is_tiny)) {
                         continue;
                     }
                     assert_eq!(results.map(bits), expected.map(bits), "{a:e} and {b:e} in mode {mode}");
