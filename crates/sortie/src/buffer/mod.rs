@@ -49,15 +49,9 @@ impl Device {
     pub fn zeros<T: Data>(&self, len: usize) -> Result<Buffer<T>> {
         // SAFETY: it is overwritten before anyone can read it.
         let buffer = unsafe { self.uninit::<T>(len)? };
-        let region = buffer.region();
-        match region.host_ptr() {
-            Some(start) if !T::NATIVE && self.runs_native() => {
-                let zero = T::decode(&vec![0; T::SIZE]);
-                // SAFETY: the buffer has room for `len`, and no work on the host is left queued.
-                (0..len).for_each(|index| unsafe { start.cast::<T>().add(index).write(zero) });
-            }
+        if !self.starts_as_zeros::<T>() {
             // SAFETY: encoded zeros are valid for every type.
-            _ => unsafe { self.queue().zero(region)? },
+            unsafe { self.queue().zero(buffer.region())? };
         }
         Ok(buffer)
     }
@@ -73,11 +67,26 @@ impl Device {
             let problem = format!("`{name}` is aligned to more than a buffer's {ALIGN} bytes");
             return Err(Error::InvalidArgument(problem));
         }
-        Ok(Buffer {
+        let buffer = Buffer {
             allocation: Allocation::new(self, len, self.stride::<T>())?,
             len,
             elements: PhantomData,
-        })
+        };
+        if self.starts_as_zeros::<T>() {
+            let start = buffer.region().place().address();
+            let zero = T::decode(&vec![0; T::SIZE]);
+            crate::backend::threads::spread(len, 1 << 14, 1 << 16, &|piece| {
+                // SAFETY: the buffer has room for `len`, and no work on the host is left queued.
+                piece.for_each(|index| unsafe { (start as *mut T).add(index).write(zero) });
+            });
+        }
+        Ok(buffer)
+    }
+
+    /// Whether even an output must hold valid elements, since a launch that is not native code
+    /// encodes all of it beforehand.
+    fn starts_as_zeros<T: Data>(&self) -> bool {
+        !T::NATIVE && self.runs_native()
     }
 
     /// Like [`uninit`](Self::uninit), for a small result that a kernel writes once and the host
