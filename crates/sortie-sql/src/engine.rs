@@ -147,11 +147,17 @@ impl Engine {
                 layout,
             },
         ) = (&mut self.catalog, request);
-        catalog.hold("main")?;
+        // Most new queries stay in SQLite, and need no transaction for that to be seen.
+        let is_new = query.epoch.is_none();
+        if !is_new {
+            catalog.hold("main")?;
+        }
         query.expect(catalog.epoch);
         if is_auto {
             auto::screen(catalog, request, query)?;
         }
+        catalog.hold("main")?;
+        query.expect(catalog.epoch);
         let oracle = &mut self.oracle;
         let plan = query.plan(catalog, oracle, sql)?;
         for scan in &plan.scans {

@@ -111,7 +111,7 @@ impl Affinity {
             Self::Integer
         } else if has(&["CHAR", "CLOB", "TEXT"]) {
             Self::Text
-        } else if has(&["BLOB"]) || name.is_empty() {
+        } else if has(&["BLOB"]) {
             Self::Blob
         } else if has(&["REAL", "FLOA", "DOUB"]) {
             Self::Real

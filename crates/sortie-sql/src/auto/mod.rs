@@ -45,19 +45,24 @@ pub(crate) struct Request<'a> {
     pub layout: Layout,
 }
 
-/// Declines a query that is plainly not worth planning. The main schema must be held.
+/// Declines a query that is plainly not worth planning.
 pub(crate) fn screen(catalog: &Catalog, request: &Request, query: &mut Query) -> Result<()> {
-    let (len, is_new) = (request.sql.len(), query.history.runs == 0);
-    let is_timed = query.history.sqlite.is_some();
-    if is_new && !is_timed && len > LONG_QUERY {
+    let (len, is_timed) = (request.sql.len(), query.history.sqlite.is_some());
+    let is_new = query.history.runs == 0 && !is_timed;
+    if is_new && len > LONG_QUERY {
         return decline("it is long, and has not been timed there yet");
     }
-    if is_new && !is_timed && catalog.bytes()? < SMALL_DATABASE.max(len * BYTES_FOR_A_BYTE) {
-        return decline("the database is small");
+    let need_bytes = |least| match is_new && catalog.bytes()? < least {
+        true => decline("the database is small"),
+        false => Ok(()),
+    };
+    // The plan of a short query costs less to ask for than the size of the database.
+    if len * BYTES_FOR_A_BYTE > SMALL_DATABASE {
+        need_bytes(len * BYTES_FOR_A_BYTE)?;
     }
     let is_slow = is_timed && request.parameters.is_empty();
     match is_slow || Steps::of(&mut query.steps, catalog.db, request.sql)?.scans() {
-        true => Ok(()),
+        true => need_bytes(SMALL_DATABASE),
         false => decline("it scans no table"),
     }
 }

@@ -6,7 +6,7 @@ use sqlite3_parser::Bump;
 use sqlite3_parser::ast::{self, As, NullsOrder, OneSelect, ResultColumn, SortOrder};
 
 use super::from::Named;
-use super::operand::Operand;
+use super::operand::{Collate, Operand};
 use super::syntax::{self, bare, name, uncollated};
 use super::{
     Aggregate, CompoundOperator, Expr, Grouping, Order, Origin, Plan, Scan, Select, Source,
@@ -81,7 +81,7 @@ pub(crate) fn bind(catalog: &mut Catalog, oracle: &mut Oracle, sql: &str) -> Res
         depth: 0,
         parts: 0,
     };
-    let tree = syntax::parse(&bump, &syntax::number_parameters(sql)?)?.0;
+    let tree = syntax::parse(&bump, &syntax::number_parameters(sql)?)?;
     let select = binder.select(tree)?.select;
     let mut plan = Plan {
         has_inner_limit: binder.limits > select.limit.iter().count(),
@@ -411,7 +411,7 @@ fn named_output(
 impl Operand {
     pub fn collated(mut self, collation: Option<String>) -> Self {
         if let Some(named) = collation {
-            (self.collation, self.is_explicit) = (Some(Collation::named(&named)), true);
+            (self.collation, self.collate) = (Some(Collation::named(&named)), Collate::Written);
         }
         self
     }

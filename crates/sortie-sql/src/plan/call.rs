@@ -50,7 +50,7 @@ impl<'t> Binder<'_, 't> {
         }
         let operands = self.exprs(trees)?;
         if !self.is_aggregate(function, operands.len())? {
-            return scalar(function, &operands);
+            return self.scalar(function, &operands);
         }
         let filter = self.exprs(tail.and_then(|tail| tail.filter_clause))?.pop();
         let separator = || {
@@ -91,30 +91,42 @@ impl<'t> Binder<'_, 't> {
             .extend(known.is_none().then_some(aggregate));
         Ok(Operand::of(Expr::column(scope.id, index), &operands))
     }
-}
 
-fn scalar(function: &str, operands: &[Operand]) -> Result<Operand> {
-    // JSON functions mark their values for each other, and a column cannot hold the mark.
-    let marks = |name: &str| name.starts_with("json") || name == "->";
-    let marked = |op: &Op| match op {
-        Op::Call(name, _) => marks(name),
-        Op::Subquery(..) => true,
-        _ => false,
-    };
-    let heeds = function.starts_with("json") && function != "json_extract" || function == "subtype";
-    if operands.len() > MOST_ARMS || heeds && operands.iter().any(|arg| arg.expr.contains(&marked))
-    {
-        return decline(format!("the arguments of {function}() are not supported"));
+    /// Whether a value may have the mark that JSON functions leave for each other, which a column on
+    /// a device cannot hold.
+    fn may_be_marked(&self, expr: &Expr) -> bool {
+        expr.contains(&|op| match op {
+            Op::Call(name, _) => name.starts_with("json") || name == "->",
+            Op::Subquery(..) => true,
+            Op::Column(column) => {
+                let scope = self.scopes.iter().find(|scope| scope.id == column.source);
+                let aggregate = scope.and_then(|scope| scope.aggregates.get(column.index));
+                aggregate.is_some_and(|one| {
+                    matches!(one.function, Fold::Min | Fold::Max)
+                        && self.may_be_marked(&one.argument.expr)
+                })
+            }
+            _ => false,
+        })
     }
-    if function.starts_with("sqlite_") {
-        return decline(format!("{function}() is about SQLite itself"));
+
+    fn scalar(&self, function: &str, operands: &[Operand]) -> Result<Operand> {
+        let heeds =
+            function.starts_with("json") && function != "json_extract" || function == "subtype";
+        let is_marked = |operand: &Operand| self.may_be_marked(&operand.expr);
+        if operands.len() > MOST_ARMS || heeds && operands.iter().any(is_marked) {
+            return decline(format!("the arguments of {function}() are not supported"));
+        }
+        if function.starts_with("sqlite_") {
+            return decline(format!("{function}() is about SQLite itself"));
+        }
+        let collation = operands
+            .iter()
+            .find_map(|operand| operand.collation)
+            .unwrap_or_default();
+        Ok(Operand::apply(
+            Op::Call(function.into(), collation),
+            operands,
+        ))
     }
-    let collation = operands
-        .iter()
-        .find_map(|operand| operand.collation)
-        .unwrap_or_default();
-    Ok(Operand::apply(
-        Op::Call(function.into(), collation),
-        operands,
-    ))
 }

@@ -3,7 +3,7 @@
 use sqlite3_parser::ast::{self, As, JoinConstraint, JoinOperator, JoinType, SelectTable};
 
 use super::bind::{Binder, Output, Scope};
-use super::operand::Operand;
+use super::operand::{Collate, Operand};
 use super::syntax::{self, name};
 use super::{Comparison, Expr, Origin, Select, Source};
 use crate::Result;
@@ -97,7 +97,7 @@ impl Scope {
         }
         let mut aliases = self.aliases.iter().filter(|_| table.is_none());
         let alias = aliases.find(|alias| alias.name.as_deref() == Some(column));
-        Ok(alias.map(|alias| alias.operand.clone()))
+        Ok(alias.map(|alias| alias.operand.clone().aliased()))
     }
 }
 
@@ -276,8 +276,8 @@ impl<'t> Binder<'_, 't> {
             .catalog
             .relation(schema.or(self.home.clone()).as_deref(), &table)?
         {
-            Relation::View { schema, sql } => {
-                let (tree, names) = syntax::parse(self.bump, &sql)?;
+            Relation::View { schema, sql, names } => {
+                let tree = syntax::parse(self.bump, &sql)?;
                 let home = (schema != "temp").then(|| schema.clone());
                 let home = std::mem::replace(&mut self.home, home);
                 let outside = (
@@ -295,7 +295,7 @@ impl<'t> Binder<'_, 't> {
                     expr: Expr::column(id, index),
                     affinity: Some(affinity),
                     collation,
-                    is_explicit: false,
+                    collate: Collate::No,
                 };
                 let rowid = column(
                     stored.alias.unwrap_or(stored.columns.len()),
@@ -335,11 +335,15 @@ fn renamed(id: usize, name: Option<String>, mut columns: Vec<Output>, names: &[S
     let mut taken = Vec::new();
     for (index, column) in columns.iter_mut().enumerate() {
         let name = names.get(index).cloned().or(column.name.take());
+        let name = match name.as_deref() {
+            Some("true" | "false") => Some(format!("column{}", index + 1)),
+            _ => name,
+        };
         column.name = name.filter(|name| !taken.contains(name));
         taken.extend(column.name.clone());
         column.operand.expr = Expr::column(id, index);
         column.operand.collation.get_or_insert(Collation::Binary);
-        column.operand.is_explicit = false;
+        column.operand.collate = Collate::No;
     }
     Named {
         name,

@@ -18,20 +18,49 @@ pub(super) struct Operand {
     pub expr: Expr,
     pub affinity: Option<Affinity>,
     pub collation: Option<Collation>,
-    /// Whether the collation comes from a `COLLATE`.
-    pub is_explicit: bool,
+    pub collate: Collate,
+}
+
+/// Whether an operand's collation comes from a `COLLATE`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Collate {
+    No,
+    /// It is in the output that an alias stands for, so what is around the alias does not see it.
+    Aliased,
+    Written,
 }
 
 impl Operand {
     /// An expression of some operands. It has no affinity, and keeps only an explicit collation.
     pub fn of<'a>(expr: Expr, operands: impl IntoIterator<Item = &'a Self>) -> Self {
-        let explicit = operands.into_iter().find(|operand| operand.is_explicit);
+        let explicit = Vec::from_iter(operands.into_iter().filter(|one| one.is_explicit()));
+        let written = explicit.iter().find(|one| one.collate == Collate::Written);
         Self {
             expr,
             affinity: None,
-            collation: explicit.and_then(|operand| operand.collation),
-            is_explicit: explicit.is_some(),
+            collation: written.and_then(|_| explicit[0].collation),
+            collate: written.map_or(Collate::No, |one| one.collate),
         }
+    }
+
+    fn is_explicit(&self) -> bool {
+        self.collate != Collate::No
+    }
+
+    /// The same, as an alias for it is.
+    pub fn aliased(mut self) -> Self {
+        if self.is_explicit() {
+            self.collate = Collate::Aliased;
+        }
+        self
+    }
+
+    /// The same under a cast or a plus, which keep any collation.
+    fn with_affinity(mut self, affinity: Option<Affinity>) -> Self {
+        if self.collate == Collate::Aliased {
+            self.collate = Collate::No;
+        }
+        Self { affinity, ..self }
     }
 
     pub fn apply(op: Op, operands: &[Self]) -> Self {
@@ -74,7 +103,7 @@ impl Operand {
     pub fn collation_with(&self, right: &Self) -> Collation {
         let explicit = [self, right]
             .into_iter()
-            .find(|operand| operand.is_explicit);
+            .find(|operand| operand.is_explicit());
         let chosen = explicit.map_or(self.collation.or(right.collation), |one| one.collation);
         chosen.unwrap_or_default()
     }
@@ -223,8 +252,7 @@ impl<'t> Binder<'_, 't> {
         let affinity = to.map_or(Affinity::Numeric, |to| Affinity::of_type(to.name));
         let mut operand = self.expr(tree)?;
         operand.expr = Expr::new(Op::Cast(affinity), [operand.expr]);
-        operand.affinity = Some(affinity);
-        Ok(operand)
+        Ok(operand.with_affinity(Some(affinity)))
     }
 
     fn unary(&mut self, operator: UnaryOperator, tree: &'t ast::Expr<'t>) -> Result<Operand> {
@@ -242,10 +270,7 @@ impl<'t> Binder<'_, 't> {
         let (operand, subtract) = (self.expr(tree)?, Op::Arithmetic(Arithmetic::Subtract));
         let integer = |integer| Operand::literal(Value::Integer(integer));
         Ok(match operator {
-            UnaryOperator::Positive => Operand {
-                affinity: None,
-                ..operand
-            },
+            UnaryOperator::Positive => operand.with_affinity(None),
             UnaryOperator::Not => Operand::apply(Op::Not, &[operand]),
             UnaryOperator::Negative => Operand::apply(subtract, &[integer(0), operand]),
             UnaryOperator::BitwiseNot => {

@@ -38,8 +38,11 @@ impl<'t> Binder<'_, 't> {
         let operands = self.exprs([left].into_iter().chain(list))?;
         let (left, items) = (&operands[0], &operands[1..]);
         // SQLite turns a list of one constant into `=`.
+        let is_subquery = |op: &Op| matches!(op, Op::Subquery(..));
         let collation = match items {
-            [only] if only.expr.uses.is_empty() => left.collation_with(only),
+            [only] if only.expr.uses.is_empty() && !only.expr.contains(&is_subquery) => {
+                left.collation_with(only)
+            }
             _ => left.collation.unwrap_or_default(),
         };
         let plain = |item: &Operand| Operand {

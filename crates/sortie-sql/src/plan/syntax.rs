@@ -54,19 +54,10 @@ pub(super) fn number_parameters(sql: &str) -> Result<String> {
     Ok(numbered + &sql[copied..])
 }
 
-/// The select of a query or of a `CREATE VIEW`, and the names that a view gives its columns.
-pub(super) fn parse<'t>(bump: &'t Bump, sql: &str) -> Result<(&'t Select<'t>, Vec<String>)> {
+/// The select of a query or of a `CREATE VIEW`.
+pub(super) fn parse<'t>(bump: &'t Bump, sql: &str) -> Result<&'t Select<'t>> {
     match Parser::new(bump, bump.alloc_str(sql).as_bytes()).next() {
-        Ok(Some(Cmd::Stmt(Stmt::Select(select)))) => Ok((select, Vec::new())),
-        Ok(Some(Cmd::Stmt(Stmt::CreateView {
-            select, columns, ..
-        }))) => {
-            let columns = columns.unwrap_or_default().iter();
-            Ok((
-                select,
-                columns.map(|column| name(column.col_name.0)).collect(),
-            ))
-        }
+        Ok(Some(Cmd::Stmt(Stmt::Select(select) | Stmt::CreateView { select, .. }))) => Ok(select),
         _ => decline("its syntax is not supported"),
     }
 }

@@ -14,7 +14,12 @@ use crate::value::Value;
 #[derive(Clone)]
 pub(crate) enum Relation {
     Table(Arc<Table>),
-    View { schema: String, sql: Arc<str> },
+    View {
+        schema: String,
+        sql: Arc<str>,
+        /// Those of its columns, in lower case.
+        names: Vec<String>,
+    },
 }
 
 /// What a function is, by its name and number of arguments.
@@ -224,10 +229,17 @@ impl Catalog {
             self.db.value(&format!("{sql}'{literal}'"))
         };
         let relation = match string(&row[2]).as_str() {
-            "view" => Relation::View {
-                sql: string(&entry("sql")?).into(),
-                schema,
-            },
+            "view" => {
+                let columns = format!("PRAGMA {of}.table_info({})", quoted(&name));
+                let columns = self.db.rows(&columns)?.into_iter();
+                Relation::View {
+                    sql: string(&entry("sql")?).into(),
+                    names: columns
+                        .map(|row| string(&row[1]).to_ascii_lowercase())
+                        .collect(),
+                    schema,
+                }
+            }
             "virtual" => return decline(format!("{name} is a virtual table")),
             _ => {
                 let (root, flags) = (integer(&entry("rootpage")?) as u32, &row[4..6]);

@@ -88,12 +88,13 @@ impl Catalog {
         };
         let (mut columns, mut primary, mut fields) = (Vec::new(), Vec::new(), 0..);
         for row in pragma("table_xinfo", &name)? {
-            let (column, kind) = (string(&row[1]), string(&row[2]));
-            let any = strict && kind.eq_ignore_ascii_case("ANY");
+            let column = string(&row[1]);
+            let (kind, collation) = self.declared([&schema, &name, &column])?;
+            let kind = kind.filter(|kind| !(strict && kind.eq_ignore_ascii_case("ANY")));
             primary.extend((integer(&row[5]) != 0).then_some(columns.len()));
             columns.push(Column {
-                affinity: Affinity::of_type(if any { "" } else { &kind }),
-                collation: self.collation([&schema, &name, &column])?,
+                affinity: kind.map_or(Affinity::Blob, |kind| Affinity::of_type(&kind)),
+                collation,
                 field: (integer(&row[6]) != 2).then(|| fields.next()).flatten(),
                 name: column,
             });
@@ -156,17 +157,20 @@ impl Catalog {
         })
     }
 
-    fn collation(&self, path: [&str; 3]) -> Result<Collation> {
+    /// A column's type, if it has one, and its collation.
+    fn declared(&self, path: [&str; 3]) -> Result<(Option<String>, Collation)> {
         let names = path.map(|name| CString::new(name).unwrap_or_default());
         let [schema, table, column] = names.each_ref().map(|name| name.as_ptr());
-        let (mut name, none) = (ptr::null(), ptr::null_mut());
-        // SAFETY: the connection is open, and the name is copied at once.
+        let (mut kind, mut name, none) = (ptr::null(), ptr::null(), ptr::null_mut());
+        // SAFETY: the connection is open, and the names are copied at once.
         unsafe {
-            let kind = ptr::null_mut();
             match ffi::sqlite3_table_column_metadata(
-                self.db.0, schema, table, column, kind, &mut name, none, none, none,
+                self.db.0, schema, table, column, &mut kind, &mut name, none, none, none,
             ) {
-                ffi::SQLITE_OK => Ok(Collation::named(&text(name).unwrap_or_default())),
+                ffi::SQLITE_OK => Ok((
+                    text(kind),
+                    Collation::named(&text(name).unwrap_or_default()),
+                )),
                 code => Err(self.db.error(code)),
             }
         }

@@ -162,6 +162,25 @@ fn sums_keep_what_rounding_loses() {
 }
 
 #[test]
+fn odd_names_types_and_collations() {
+    let mut db = database(
+        r#"CREATE TABLE t(a, e "", s TEXT); INSERT INTO t VALUES (3, 1, '[1]'), (4, 2, '"x"');
+           CREATE VIEW v AS SELECT likely(s) FROM t"#,
+    );
+    check(
+        &db,
+        &[
+            r#"SELECT true, "column1" FROM (SELECT a AS "true" FROM t)"#,
+            "SELECT (SELECT max(s) FROM v) FROM t",
+            "SELECT s COLLATE NOCASE AS x FROM t WHERE upper(x) <> s AND upper(s) = x",
+            r#"SELECT e = '1', s IN ((SELECT '"X"') COLLATE NOCASE) FROM t"#,
+        ],
+    );
+    db.set_offload(Offload::Prefer);
+    compare(&db, "SELECT json_array(max(json(s))) FROM t", true).unwrap();
+}
+
+#[test]
 fn what_depends_on_the_plan_stays_with_sqlite() {
     let mut db = database(
         "CREATE TABLE t(a, b); CREATE INDEX i ON t(a, b); INSERT INTO t VALUES (2, 9), (1, 8), (1, 7), (3, 9223372036854775807)",
