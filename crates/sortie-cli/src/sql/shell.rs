@@ -1,6 +1,6 @@
 //! Gathers lines into statements, and runs them.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Stdout, Write};
 use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -10,6 +10,7 @@ use sortie_sql::rusqlite::ffi;
 use sortie_sql::{Connection, Statement};
 
 use super::Options;
+use super::format::Printer;
 
 const HELP: &str = ".tables   list the tables and views
 .schema   print the statements that made them
@@ -18,6 +19,9 @@ const HELP: &str = ".tables   list the tables and views
 pub struct Shell<'a> {
     db: &'a Connection,
     options: &'a Options,
+    printer: Printer<'a>,
+    /// It is flushed after each statement.
+    out: BufWriter<Stdout>,
     /// The start of a statement that has not ended yet.
     pending: String,
     /// The line on which it starts, if the lines are a script's.
@@ -37,6 +41,8 @@ impl<'a> Shell<'a> {
         Self {
             db,
             options,
+            printer: Printer::new(options.format, db.sqlite()),
+            out: BufWriter::with_capacity(1 << 16, io::stdout()),
             pending: String::new(),
             start: None,
             failures: 0,
@@ -188,7 +194,7 @@ impl<'a> Shell<'a> {
         Ok(())
     }
 
-    fn statement(&self, mut statement: Statement, start: Instant) -> Result<()> {
+    fn statement(&mut self, mut statement: Statement, start: Instant) -> Result<()> {
         if statement.is_empty() {
             return Ok(());
         }
@@ -196,9 +202,8 @@ impl<'a> Shell<'a> {
         if self.options.explain {
             eprintln!("{}", rows.placement());
         }
-        let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        let written = self.options.format.write(rows, self.db.sqlite(), &mut out);
-        out.flush()?;
+        let written = self.printer.print(rows, &mut self.out);
+        self.out.flush()?;
         if self.options.timer {
             eprintln!("time: {:.3} ms", start.elapsed().as_secs_f64() * 1e3);
         }
