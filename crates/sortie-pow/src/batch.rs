@@ -20,6 +20,9 @@ pub trait Engine {
 /// Is told between launches what share of a batch is done, and may stop it.
 pub type Pulse<'a> = &'a mut dyn FnMut(f64) -> Result<()>;
 
+/// Appends the input of the job with a number, and gives its difficulty.
+pub type Write<'a> = dyn Fn(u64, &mut Vec<u8>) -> u128 + 'a;
+
 /// One hash to compute.
 #[device]
 #[derive(Clone, Copy)]
@@ -76,12 +79,8 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Uploads the jobs with these numbers. `write` appends one's input and gives its difficulty.
-    pub fn new(
-        device: &Device,
-        numbers: Range<u64>,
-        write: &dyn Fn(u64, &mut Vec<u8>) -> u128,
-    ) -> Result<Self> {
+    /// Uploads the jobs with these numbers.
+    pub fn new(device: &Device, numbers: Range<u64>, write: &Write) -> Result<Self> {
         let mut bytes = Vec::new();
         let jobs = Vec::from_iter(numbers.map(|number| {
             let start = bytes.len();

@@ -7,14 +7,12 @@ use rayon::prelude::*;
 use sortie::Device;
 
 use crate::algorithm::Family;
-use crate::batch::{Batch, Engine};
+use crate::batch::{Batch, Engine, Write};
 use crate::digest::bytes_of;
-use crate::{Algorithm, Error, Function, Hash, Progress, Result, Settings, cryptonight, randomx};
+use crate::{Error, Function, Hash, Progress, Result, Settings, cryptonight, randomx};
 
-/// A GPU takes seconds over even one hash, in which a core computes about this many.
-const WORTH_A_GPU: u64 = 200;
-/// With less free memory, a GPU has too few hashes under way to beat the CPU.
-const GPU_MEMORY: usize = 1 << 30;
+/// The bytes in a scratchpad of `cn-heavy`.
+const LARGEST_PAD: usize = 4 << 20;
 
 /// That an input has a hash, and perhaps that the hash meets a difficulty.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -62,8 +60,20 @@ struct Work<'a> {
     count: u64,
     /// The hashes of the call that come before these, and all that it has.
     before: (u64, u64),
-    /// Appends an input, and gives its difficulty.
-    write: &'a dyn Fn(u64, &mut Vec<u8>) -> u128,
+    write: &'a Write<'a>,
+}
+
+impl<'a> Work<'a> {
+    /// All the hashes of a call.
+    fn alone(function: &'a Function, count: u64, write: &'a Write<'a>) -> Self {
+        let before = (0, count);
+        Self {
+            function,
+            count,
+            before,
+            write,
+        }
+    }
 }
 
 impl Hasher {
@@ -91,7 +101,7 @@ impl Hasher {
                 .key
                 .as_ref()
                 .ok_or(Error::MissingKey(function.algorithm))?;
-            let device = self.device(function.algorithm, u64::MAX)?;
+            let device = self.settings.device_for(function.algorithm, u64::MAX)?;
             let job = (usize::MAX, self.settings.mode);
             self.keys.get(&device, variant, key, job, &mut |_| Ok(()))?;
         }
@@ -117,19 +127,10 @@ impl Hasher {
             1
         };
         let (count, mut hashes) = (inputs.len() as u64, Vec::with_capacity(inputs.len()));
-        let before = (0, count);
-        self.run(
-            Work {
-                function,
-                count,
-                before,
-                write,
-            },
-            &mut |_, hash, _| {
-                hashes.push(hash);
-                ControlFlow::Continue(())
-            },
-        )?;
+        self.run(Work::alone(function, count, write), &mut |_, hash, _| {
+            hashes.push(hash);
+            ControlFlow::Continue(())
+        })?;
         Ok(hashes)
     }
 
@@ -173,9 +174,11 @@ impl Hasher {
                 [group] => vec![self.judge(claims, group, before)],
                 _ => {
                     let settings = &self.settings;
-                    let judge = |group| {
+                    let judge = |group: &Claims| {
                         let mut hasher = Self::new();
                         hasher.settings = settings.clone();
+                        let device = settings.device_for(group.0.algorithm, 1)?;
+                        hasher.settings.device = Some(device.new_queue()?);
                         hasher.judge(claims, group, before)
                     };
                     wave.par_iter().map(judge).collect()
@@ -195,15 +198,19 @@ impl Hasher {
     }
 
     /// How many of the first groups to check at once. In a list of `cn/r` blocks each claim has a
-    /// function of its own, and one at a time would leave all cores but one idle.
+    /// function of its own, and one at a time would leave all cores but one idle, or nearly all of a
+    /// GPU. Each has a thread and a queue.
     fn side_by_side(&self, groups: &[Claims]) -> Result<usize> {
-        let device = self.device(groups[0].0.algorithm, 1)?;
-        let cores = device.info().compute_units as usize;
-        if !device.runs_native() || self.settings.batch.is_some() {
+        let device = self.settings.device_for(groups[0].0.algorithm, 1)?;
+        if self.settings.batch.is_some() {
             return Ok(1);
         }
+        let (cores, mut pads) = (rayon::current_num_threads(), 0);
+        let room = device.available_memory() / 2 / LARGEST_PAD;
         let is_small = |(function, members): &&Claims| {
-            members.len() < cores && matches!(function.algorithm.family(), Family::CryptoNight(_))
+            pads += members.len();
+            let is_cryptonight = matches!(function.algorithm.family(), Family::CryptoNight(_));
+            is_cryptonight && members.len() < cores && pads <= room
         };
         Ok(groups
             .iter()
@@ -285,42 +292,13 @@ impl Hasher {
             difficulty
         };
         let count = end - start;
-        let before = (0, count);
         self.run(
-            Work {
-                function,
-                count,
-                before,
-                write,
-            },
+            Work::alone(function, count, write),
             &mut |number, hash, meets| match meets {
                 true => found(nonce(number), hash),
                 false => ControlFlow::Continue(()),
             },
         )
-    }
-
-    fn device(&self, algorithm: Algorithm, count: u64) -> Result<Device> {
-        let uses_floats = match algorithm.family() {
-            Family::CryptoNight(variant) => variant.uses_floats(),
-            Family::RandomX(_) => true,
-        };
-        if let Some(device) = &self.settings.device {
-            let info = device.info();
-            if uses_floats && !info.exact_f64 && !info.caveats.is_empty() {
-                let device = device.name();
-                return Err(Error::InexactFloats { algorithm, device });
-            }
-            return Ok(device.clone());
-        }
-        let cpu = Device::open("cpu")?;
-        let named = std::env::var_os("SORTIE_DEVICE").is_some_and(|name| !name.is_empty());
-        if !named && count < WORTH_A_GPU * u64::from(cpu.info().compute_units) {
-            return Ok(cpu);
-        }
-        let best = Device::best_where(|info| info.exact_f64 || !uses_floats)?;
-        let roomy = |best: &Device| named || best.available_memory() >= GPU_MEMORY;
-        Ok(best.filter(roomy).unwrap_or(cpu))
     }
 
     /// Gives `take` the number of each input in order, its hash, and whether that meets its difficulty.
@@ -338,7 +316,7 @@ impl Hasher {
         if count == 0 {
             return Ok(());
         }
-        let device = self.device(function.algorithm, count)?;
+        let device = self.settings.device_for(function.algorithm, count)?;
         let Self {
             settings,
             keys,

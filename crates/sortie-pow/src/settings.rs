@@ -4,6 +4,14 @@ use std::num::NonZeroUsize;
 
 use sortie::Device;
 
+use crate::algorithm::Family;
+use crate::{Algorithm, Error, Result};
+
+/// A GPU takes seconds over even one hash, in which a core computes about this many.
+const WORTH_A_GPU: u64 = 200;
+/// With less free memory, a GPU has too few hashes under way to beat the CPU.
+const GPU_MEMORY: usize = 1 << 30;
+
 /// What RandomX keeps of a key. Both modes give the same hashes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -28,6 +36,35 @@ pub struct Settings {
     pub slices: Option<NonZeroUsize>,
     /// The lanes in a group. RandomX runs in teams if it is a multiple of 32.
     pub lanes: Option<NonZeroUsize>,
+}
+
+pub(crate) fn has_exact_floats(device: &Device) -> bool {
+    device.info().exact_f64 || device.info().caveats.is_empty()
+}
+
+impl Settings {
+    /// The device for so many hashes.
+    pub(crate) fn device_for(&self, algorithm: Algorithm, count: u64) -> Result<Device> {
+        let uses_floats = match algorithm.family() {
+            Family::CryptoNight(variant) => variant.uses_floats(),
+            Family::RandomX(_) => true,
+        };
+        if let Some(device) = &self.device {
+            if uses_floats && !has_exact_floats(device) {
+                let device = device.name();
+                return Err(Error::InexactFloats { algorithm, device });
+            }
+            return Ok(device.clone());
+        }
+        let cpu = Device::open("cpu")?;
+        let named = std::env::var_os("SORTIE_DEVICE").is_some_and(|name| !name.is_empty());
+        if !named && count < WORTH_A_GPU * u64::from(cpu.info().compute_units) {
+            return Ok(cpu);
+        }
+        let best = Device::best_where(|info| info.exact_f64 || !uses_floats)?;
+        let roomy = |best: &Device| named || best.available_memory() >= GPU_MEMORY;
+        Ok(best.filter(roomy).unwrap_or(cpu))
+    }
 }
 
 /// How far a call has come.

@@ -24,22 +24,26 @@ const SUBGROUP_LANES: usize = 32;
 /// The machines for each of a GPU's multiprocessors. Several times more than it can hold at once
 /// let short programs fill in behind long ones.
 const UNIT_MACHINES: usize = 256;
-/// The machines for each core.
+/// The machines for each core, if a hash is cut into launches.
 const CORE_MACHINES: usize = 4;
+/// If not, the hashes for each machine between two chances to stop, in light and in fast mode.
+const TURNS: [usize; 2] = [16, 64];
 /// The iterations in a launch on a GPU.
 const SLICE: usize = 256;
 
 pub struct Engine<'a> {
-    device: Device,
-    variant: Variant,
-    key: &'a Key,
-    opcodes: Buffer<Op>,
+    pub(super) device: Device,
+    pub(super) variant: Variant,
+    pub(super) key: &'a Key,
+    pub(super) opcodes: Buffer<Op>,
     pub machines: Buffer<Machine>,
-    pads: Buffer<u64>,
+    pub(super) pads: Buffer<u64>,
     /// The lanes in a group, and in a team.
     lanes: usize,
     team: usize,
     slices: usize,
+    /// Whether a hash is one launch.
+    whole: bool,
     /// The most steps in a schedule.
     pub steps: usize,
 }
@@ -68,12 +72,13 @@ impl<'a> Engine<'a> {
             "a group's scratchpads",
             teams * (pad_bytes + size_of::<Machine>()),
         )?;
-        let usual = device.info().compute_units as usize
-            * if in_teams {
-                UNIT_MACHINES
-            } else {
-                CORE_MACHINES
-            };
+        let whole = device.runs_native() && !in_teams && settings.slices.is_none();
+        let unit_machines = match (in_teams, whole) {
+            (true, _) => UNIT_MACHINES,
+            (false, true) => 1,
+            (false, false) => CORE_MACHINES,
+        };
+        let usual = device.info().compute_units as usize * unit_machines;
         let wanted = wanted.min(settings.batch.map_or(usual, NonZeroUsize::get));
         let count = teams * room.min(wanted.div_ceil(teams));
         let usual_slices = if in_teams {
@@ -92,8 +97,13 @@ impl<'a> Engine<'a> {
             lanes,
             team,
             slices: settings.slices.map_or(usual_slices, NonZeroUsize::get),
+            whole,
             steps: MOST_STEPS,
         })
+    }
+
+    pub(super) fn pad_words(&self) -> usize {
+        1 << (self.variant.rules.l3_bits - 3)
     }
 
     /// A launch with a lane for each of so many machines.
@@ -114,11 +124,7 @@ impl<'a> Engine<'a> {
     pub fn start(&mut self, batch: &Batch) -> Result<usize> {
         let count = batch.jobs.len().next_multiple_of(self.lanes / self.team);
         let (groups, copies) = (self.lane_each(&self.device, count), self.copies());
-        let (bytes, jobs, words) = (
-            &batch.bytes,
-            &batch.jobs,
-            self.pads.len() / self.machines.len(),
-        );
+        let (bytes, jobs, words) = (&batch.bytes, &batch.jobs, self.pad_words());
         let (machines, pads) = (self.machines.as_scattered(), self.pads.as_scattered());
         groups.for_each(kernel!(|group| {
             let (aes, index) = (Aes::new(&group, copies), lane_index(&group));
@@ -259,7 +265,7 @@ impl<'a> Engine<'a> {
             let addresses = running.iterate(
                 (program, machine.addresses),
                 slice,
-                aes.as_ref(),
+                (aes.as_ref(), true),
                 #[inline(always)]
                 |file, pad| match &seat {
                     Some(seat) => seat.run(file, pad),
@@ -284,7 +290,7 @@ impl<'a> Engine<'a> {
     }
 
     pub fn finish(&mut self, batch: &Batch) -> Result<Vec<Outcome>> {
-        let (jobs, words) = (&batch.jobs, self.pads.len() / self.machines.len());
+        let (jobs, words) = (&batch.jobs, self.pad_words());
         let (groups, copies) = (self.lane_each(&self.device, jobs.len()), self.copies());
         let mut outcomes = self.device.zeros::<Outcome>(jobs.len())?;
         let (machines, pads, out) = (
@@ -306,10 +312,14 @@ impl<'a> Engine<'a> {
 
 impl batch::Engine for Engine<'_> {
     fn capacity(&self) -> usize {
-        self.machines.len()
+        let turns = TURNS[usize::from(self.key.dataset.is_some())];
+        self.machines.len() * if self.whole { turns } else { 1 }
     }
 
     fn run(&mut self, batch: &Batch, pulse: Pulse) -> Result<Vec<Outcome>> {
+        if self.whole {
+            return self.run_whole(batch);
+        }
         let (count, programs) = (self.start(batch)?, self.variant.programs);
         for number in 0..programs {
             let pulse = &mut |share| pulse((number as f64 + share) / programs as f64);

@@ -2,6 +2,7 @@
 
 use argon2::{Algorithm, Argon2, Params, Version};
 use sortie::build::{Builder, Built, Routine, Var};
+use sortie::launch::Access;
 use sortie::ops::{WideMul, prefetch};
 use sortie::prelude::*;
 
@@ -10,7 +11,7 @@ use super::program::reciprocal;
 use super::superscalar::{self, Instruction, Op, Program};
 use super::{Derivation, Variant};
 use crate::batch::{Pulse, cut, room_for};
-use crate::{Error, Mode, Result};
+use crate::{Mode, Result};
 
 const CACHE_LINES: usize = 1 << 22;
 /// One more than is ever read, which makes whole pairs.
@@ -145,46 +146,35 @@ fn build_stages(device: &Device, key: &[u8], latency: usize) -> Result<Stages> {
 
 /// Argon2d's memory after its last pass. It is one chain of dependent steps, so the host fills it.
 fn fill_cache(device: &Device, key: &[u8], derivation: Derivation) -> Result<Buffer<Line>> {
-    /// The blocks that are copied to the device at a time.
-    const PIECE: usize = 1 << 12;
-    let Derivation {
-        salt,
-        passes,
-        lanes,
-        ..
-    } = derivation;
-    let (bytes, count) = (CACHE_LINES * size_of::<Line>(), CACHE_LINES / 16);
-    room_for(device, "the cache", bytes)?;
-    let mut blocks = Vec::new();
-    let lacking = Error::TooLittleMemory {
-        what: "the cache",
-        device: "the host",
-        needed: bytes,
-        room: 0,
+    const BLOCKS: usize = CACHE_LINES * size_of::<Line>() / argon2::Block::SIZE;
+    room_for(device, "the cache", CACHE_LINES * size_of::<Line>())?;
+    // A buffer has large pages, which suit Argon2's random reads, and on `cpu` it needs no copy.
+    let host = match device.runs_native() {
+        true => device.clone(),
+        false => Device::open("cpu").inspect(|cpu| cpu.set_memory_limit(usize::MAX))?,
     };
-    blocks.try_reserve_exact(count).map_err(|_| lacking)?;
-    blocks.resize(count, argon2::Block::new());
-    Params::new(count as u32, passes, lanes, None)
-        .and_then(|params| {
-            Argon2::new(Algorithm::Argon2d, Version::V0x13, params).fill_memory(
-                key,
-                salt,
-                &mut blocks,
-            )
-        })
-        .map_err(|error| {
+    let filled = host.zeros::<Line>(CACHE_LINES)?;
+    let start = filled.region().host_ptr().expect("it is on the host");
+    let start = start.cast::<argon2::Block>();
+    assert!(start.is_aligned());
+    host.run_native(&[filled.region().bind(Access::Write)], || {
+        // SAFETY: a block is plain words, and nothing else has the buffer, which holds so many.
+        let blocks = unsafe { std::slice::from_raw_parts_mut(start, BLOCKS) };
+        let fill = |params| {
+            let argon2 = Argon2::new(Algorithm::Argon2d, Version::V0x13, params);
+            argon2.fill_memory(key, derivation.salt, blocks)
+        };
+        let params = Params::new(BLOCKS as u32, derivation.passes, derivation.lanes, None);
+        params.and_then(fill).map_err(|error| {
             sortie::Error::InvalidArgument(format!("Argon2 refuses the key: {error}"))
-        })?;
+        })
+    })?;
+    if device.runs_native() {
+        return Ok(filled);
+    }
     // SAFETY: all of it is overwritten here.
     let mut cache = unsafe { device.uninit(CACHE_LINES)? };
-    for (piece, first) in blocks.chunks(PIECE).zip((0..).step_by(16 * PIECE)) {
-        let lines = piece
-            .iter()
-            .flat_map(|block| block.as_ref().as_chunks::<8>().0);
-        cache
-            .slice_mut(first..first + 16 * PIECE)
-            .copy_from_slice(&Vec::from_iter(lines.copied()))?;
-    }
+    cache.copy_from(&filled)?;
     Ok(cache)
 }
 

@@ -115,12 +115,13 @@ impl Running<'_> {
     /// Runs some iterations of a program, and gives `ma` and `mx` after them.
     ///
     /// `execute` runs the instructions. `fetch` gives two items, with this lane's words first.
+    /// The second is the next iteration's, and is used only `in_pairs`.
     #[inline(always)]
     pub fn iterate(
         &mut self,
         (program, [mut ma, mut mx]): (&Program, [u32; 2]),
         (first, count): (usize, usize),
-        v2: Option<&Aes>,
+        (v2, in_pairs): (Option<&Aes>, bool),
         execute: impl Fn(&mut File, &mut [u64]),
         fetch: impl Fn([usize; 2]) -> [Line; 2],
     ) -> [u32; 2] {
@@ -151,8 +152,7 @@ impl Running<'_> {
             } else {
                 (mx ^ change, ma)
             };
-            // The next iteration's item is known already, so two are fetched at a time.
-            items = if iteration % 2 == 0 {
+            items = if !in_pairs || iteration % 2 == 0 {
                 fetch([item(read), item(ma)])
             } else {
                 [items[1], items[1]]

@@ -2,17 +2,20 @@
 //!
 //! A hash starts a [`machine`], draws and runs each [`program`] on it, and finishes it. A lane that
 //! is alone [`interpret`]s a program in order. On a GPU a program is given a [`schedule`], and a
-//! [`team`] runs its independent instructions side by side.
+//! [`team`] runs its independent instructions side by side. On `cpu`, [`native`] runs whole hashes.
 
 pub(crate) mod engine;
 pub(crate) mod generator;
 pub(crate) mod interpret;
 pub(crate) mod key;
 pub(crate) mod machine;
+mod native;
 pub(crate) mod program;
 pub(crate) mod schedule;
 pub(crate) mod superscalar;
 mod team;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use sortie::device;
 use sortie::ops::aes::Block;

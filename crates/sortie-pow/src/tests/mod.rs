@@ -14,6 +14,7 @@ use std::path::Path;
 use sortie::{Device, Kind};
 
 use crate::Function;
+use crate::settings::has_exact_floats;
 
 /// A row of a file of vectors.
 struct Row(HashMap<String, String>);
@@ -72,11 +73,11 @@ fn cpu() -> Device {
     Device::open("cpu").unwrap()
 }
 
-/// The device that `SORTIE_DEVICE` names, or else all that there are.
+/// The device that `SORTIE_DEVICE` names, or else all whose floats suit every function.
 fn devices() -> impl Iterator<Item = Device> {
     let named = std::env::var_os("SORTIE_DEVICE").map(|_| vec![Device::best().unwrap()]);
     named
-        .unwrap_or_else(Device::all)
+        .unwrap_or_else(|| Device::all().into_iter().filter(has_exact_floats).collect())
         .into_iter()
         .inspect(|device| println!("on {device}"))
 }

@@ -46,6 +46,7 @@ fn teams_and_slices_change_nothing() -> crate::Result<()> {
             (variant.programs, variant.iterations) = (2, 7);
             let expected = hashes(&alone, &variant, (1, 1, None))?;
             assert_eq!(hashes(&alone, &variant, (1, 5, None))?, expected);
+            assert_eq!(hashes(&alone, &variant, (1, 0, None))?, expected);
             assert_eq!(
                 hashes(&key, &variant, (32, slices, steps))?,
                 expected,
