@@ -136,6 +136,15 @@ fn run_reads_arrays_however_they_were_saved() {
 }
 
 #[test]
+fn a_source_in_utf_16_is_named_as_such() {
+    let folder = Folder(tempfile::tempdir().unwrap());
+    let bytes = Vec::from_iter(CUDA.encode_utf16().flat_map(u16::to_le_bytes));
+    fs::write(folder.0.path().join("k.cu"), bytes).unwrap();
+    let said = folder.sortie("inspect k.cu").unwrap_err();
+    assert!(said.contains("save it as UTF-8"), "{said}");
+}
+
+#[test]
 fn a_failed_run_says_why_and_leaves_no_file() {
     for_each_language(|folder, file| {
         folder.save("doubles.npy", "<f8", Order::C, [0.0_f64; 6]);

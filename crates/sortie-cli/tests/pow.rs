@@ -73,7 +73,7 @@ fn verify_names_each_row_that_fails() {
     assert_eq!(verify(&saved), (0, "2 of 2 rows passed\n".into()));
 
     let rows = [
-        format!("{good}\t1"),
+        format!("{good}\t1.0"),
         format!("{good}\t2"),
         format!("{good}\t7.1E+11"),
         format!("{ITS_HASH}\t\tcn/upx2"),

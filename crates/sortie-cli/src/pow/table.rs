@@ -21,7 +21,9 @@ fn fields(line: &str) -> Vec<&str> {
 
 fn number<T: FromStr>(column: &str, field: Option<&str>) -> Result<Option<T>> {
     let parse = |text: &str| {
-        text.parse().map_err(|_| {
+        // A column with gaps comes out of pandas as floats.
+        let digits = text.strip_suffix(".0").unwrap_or(text);
+        digits.parse().map_err(|_| {
             anyhow!("the {column} `{text}` is not a whole number in plain digits, or is too large")
         })
     };

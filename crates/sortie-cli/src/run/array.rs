@@ -9,6 +9,8 @@ use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 use sortie::foreign::{Element, Number};
 use tempfile::NamedTempFile;
 
+use super::order::{reorder_bytes, reorder_items};
+
 const LONGEST_HEADER: u32 = 1 << 16;
 /// That of an array in a record, in a record, in a record.
 const DEEPEST_HEADER: u32 = 8;
@@ -31,69 +33,6 @@ fn dtype_of(number: Number) -> DType {
             .parse()
             .expect("a type of NumPy"),
     )
-}
-
-/// Turns the numbers in each item to the machine's byte order, and gives the items' new type.
-fn reorder_bytes(dtype: DType, items: &mut [&mut [u8]]) -> DType {
-    let size = |dtype: &DType| dtype.num_bytes().unwrap_or(0);
-    match dtype {
-        DType::Plain(ty)
-            if [Endianness::Irrelevant, Endianness::of_machine()].contains(&ty.endianness()) =>
-        {
-            DType::Plain(ty)
-        }
-        DType::Plain(ty) => {
-            let parts = if ty.type_char() == npyz::TypeChar::Complex {
-                2
-            } else {
-                1
-            };
-            let width = (ty.num_bytes().unwrap_or(0) / parts).max(1);
-            items
-                .iter_mut()
-                .flat_map(|item| item.chunks_mut(width))
-                .for_each(<[u8]>::reverse);
-            let native = format!("{}{}", Endianness::of_machine(), &ty.to_string()[1..]);
-            DType::Plain(native.parse().unwrap_or(ty))
-        }
-        DType::Array(len, inner) => DType::Array(len, Box::new(reorder_bytes(*inner, items))),
-        DType::Record(mut fields) => {
-            let whole = fields
-                .iter()
-                .map(|field| size(&field.dtype))
-                .sum::<usize>()
-                .max(1);
-            let mut start = 0;
-            for field in &mut fields {
-                let range = start..start + size(&field.dtype);
-                let records = items.iter_mut().flat_map(|item| item.chunks_mut(whole));
-                let mut parts = Vec::from_iter(records.map(|record| &mut record[range.clone()]));
-                field.dtype = reorder_bytes(field.dtype.clone(), &mut parts);
-                start = range.end;
-            }
-            DType::Record(fields)
-        }
-    }
-}
-
-/// The items in C's order, wherever the strides put them.
-fn reorder_items(header: &NpyHeader, bytes: &[u8], size: usize) -> Vec<u8> {
-    let axes = header.shape().iter().zip(header.strides());
-    let mut axes = axes.map(|(&len, &stride)| (len as usize, stride as usize * size));
-    let (columns, step) = axes.next_back().unwrap_or((1, size));
-    let mut ordered = vec![0; bytes.len()];
-    // Neighbouring rows read the same lines of the cache.
-    for (mut index, row) in ordered.chunks_mut((columns * size).max(1)).enumerate() {
-        let mut at = 0;
-        for (len, stride) in axes.clone().rev() {
-            (at, index) = (at + index % len * stride, index / len);
-        }
-        for item in row.chunks_exact_mut(size) {
-            item.copy_from_slice(&bytes[at..at + size]);
-            at += step;
-        }
-    }
-    ordered
 }
 
 /// Refuses a header that would keep the parser busy: its time doubles with each level of brackets.

@@ -2,6 +2,7 @@
 
 mod argument;
 mod array;
+mod order;
 
 use std::collections::HashMap;
 use std::io::Write;

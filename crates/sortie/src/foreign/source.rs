@@ -80,6 +80,11 @@ impl Source {
             _ => return Err(problem(&"the name must end in .cl, .cu or .ptx")),
         };
         let bytes = fs::read(path).map_err(|error| problem(&error))?;
+        if bytes.contains(&0) {
+            return Err(problem(
+                &"it has zero bytes, as UTF-16 has: save it as UTF-8",
+            ));
+        }
         let text = String::from_utf8_lossy(&bytes)
             .replace("\r\n", "\n")
             .replace('\r', "\n");

@@ -145,10 +145,11 @@ impl Nvrtc {
         if result != nvrtcResult::NVRTC_SUCCESS {
             let log = program.output(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?;
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default();
-            return Err(Error::Build {
-                name: name.into(),
-                log: log.to_string_lossy().trim().into(),
-            });
+            // NVRTC refuses one at the start of an included file, and quotes it unseen.
+            let mark = "<a byte-order mark: save the file without it>";
+            let log = log.to_string_lossy().trim().replace('\u{feff}', mark);
+            let name = name.into();
+            return Err(Error::Build { name, log });
         }
         if options.iter().any(|option| option.contains("=compute_")) {
             program.output(sys::nvrtcGetPTXSize, sys::nvrtcGetPTX)
