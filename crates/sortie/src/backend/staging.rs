@@ -111,8 +111,16 @@ impl<L: Link> Staging<L> {
         })
     }
 
-    /// See [`super::Stream::finish`]. Small downloads share a slot and one wait.
-    pub unsafe fn finish(&self, link: &L, mut downloads: &[Download]) -> Result<()> {
+    /// See [`super::Stream::finish`].
+    pub unsafe fn finish(&self, link: &L, downloads: &[Download]) -> Result<()> {
+        // SAFETY: the caller's promise is the same.
+        let finished = unsafe { self.download_all(link, downloads) };
+        // A copy into the caller's pinned memory may be queued, and must not outlast the call.
+        finished.inspect_err(|_| _ = link.drain())
+    }
+
+    /// Small downloads share a slot and one wait.
+    unsafe fn download_all(&self, link: &L, mut downloads: &[Download]) -> Result<()> {
         while downloads.iter().map(|each| each.bytes).sum::<usize>() > SHARE {
             // SAFETY: the caller vouches for it.
             unsafe { self.download(link, downloads[0])? };
