@@ -94,6 +94,11 @@ pub fn on_each_device(check: impl Fn(&Device) -> sortie::Result<()>) {
     }
 }
 
+/// The launches in a test that makes many: `SORTIE_TEST_LAUNCHES`, or else its usual number.
+pub fn launches(usual: u32) -> u32 {
+    std::env::var("SORTIE_TEST_LAUNCHES").map_or(usual, |n| n.parse().unwrap())
+}
+
 /// Whether this process was started by [`rerun`].
 pub fn is_rerun() -> bool {
     std::env::var_os("SORTIE_TEST_RERUN").is_some()
