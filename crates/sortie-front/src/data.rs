@@ -47,6 +47,8 @@ pub struct Adt {
     pub fields: &'static [&'static str],
     /// An enum's variants in the order of their declaration. A struct has none.
     pub variants: &'static [Variant],
+    /// The `type_name` of a tuple of references to the fields of all its variants.
+    pub types: fn() -> &'static str,
     /// Whether `Clone` is derived, so that a clone is a copy of its parts.
     pub derives_clone: bool,
 }

@@ -57,3 +57,10 @@ fn expand(arguments: TokenStream, input: TokenStream) -> syn::Result<TokenStream
 pub fn kernel(input: TokenStream) -> TokenStream {
     kernel::expand(parse_macro_input!(input as kernel::Input).0).into()
 }
+
+/// Checks that no unmarked method hides one of a trait's. The macro beside each marked trait calls it.
+#[doc(hidden)]
+#[proc_macro]
+pub fn unhidden(input: TokenStream) -> TokenStream {
+    parse_macro_input!(input with item::unhidden).into()
+}

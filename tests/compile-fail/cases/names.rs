@@ -42,7 +42,7 @@ impl Area for Pair {
 
 #[device]
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Corner(u32, u32); //~ Corner => has its own `max`
+struct Corner(u32, u32); //~ Corner => hidden by `fn(Corner, Corner)
 
 impl Corner {
     fn max(self, other: Self) -> Self {
@@ -64,5 +64,80 @@ impl<const N: usize> Cube<N> {
 
 #[device]
 impl<const N: usize> Area for Cube<N> {
-    fn area(&self) -> u32 { 0 } //~ area => has its own `area`
+    fn area(&self) -> u32 { 0 } //~ area => has its own method
+}
+
+#[device]
+trait Scaled {
+    fn scaled<T: Into<u32>>(&self, by: T) -> u32;
+
+    fn doubled(&self) -> u32 {
+        self.scaled(2_u32)
+    }
+}
+
+#[device]
+struct HidesGeneric;
+
+impl HidesGeneric {
+    fn scaled<T: Into<u32>>(&self, by: T) -> u32 {
+        by.into()
+    }
+}
+
+#[device]
+impl Scaled for HidesGeneric {
+    fn scaled<T: Into<u32>>(&self, _: T) -> u32 { 0 } //~ scaled => has its own method
+}
+
+#[device]
+struct HidesDefault;
+
+impl HidesDefault {
+    fn doubled(&self) -> u32 {
+        1
+    }
+}
+
+#[device]
+impl Scaled for HidesDefault { //~ HidesDefault => HidesDefault::doubled
+    fn scaled<T: Into<u32>>(&self, _: T) -> u32 { 0 }
+}
+
+#[device]
+struct OfNumbers<'a, T: Copy>(&'a T);
+
+impl OfNumbers<'_, f64> {
+    fn area(&self) -> u32 {
+        1
+    }
+}
+
+#[device]
+impl<'a, T: Copy> Area for OfNumbers<'a, T> {
+    fn area(&self) -> u32 { 0 } //~ area => has its own method
+}
+
+#[device]
+struct OfShapes<S: Area>(S);
+
+impl<S: Area> OfShapes<S> {
+    fn area(&self) -> u32 {
+        1
+    }
+}
+
+#[device]
+impl<S: Area> Area for OfShapes<S> {
+    fn area(&self) -> u32 { 0 } //~ area => has its own method
+}
+
+#[device]
+#[derive(Clone)]
+struct OwnClone<T>(T); //~ OwnClone => has its own method
+
+impl<T> OwnClone<T> {
+    fn clone(&self) -> u32 {
+        1
+    }
 }

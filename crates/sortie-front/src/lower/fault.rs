@@ -11,6 +11,32 @@ use crate::message::{Form, Message, Wording};
 /// The most scalars in a message. An argument that does not fit shows as `..`.
 const MAX_OPERANDS: usize = 24;
 
+/// A `char` is lowered as a `u32`, so only the name of a type tells where it holds one.
+fn mark_chars(form: &mut Form, ty: &str) {
+    fn each<'a>(forms: &mut [Form], types: impl IntoIterator<Item = &'a str>) {
+        for (form, ty) in forms.iter_mut().zip(types) {
+            mark_chars(form, ty);
+        }
+    }
+    let ty = type_name::peel(ty).1;
+    match form {
+        Form::Scalar(Type::U32) if ty == "char" => *form = Form::Char,
+        Form::List(elements) => each(elements, type_name::parts(ty).into_iter().take(1).cycle()),
+        Form::Struct(adt, fields) => {
+            let types = adt.map_or(ty, |adt| (adt.types)());
+            each(fields, type_name::parts(types));
+        }
+        Form::Enum(adt, variants) => {
+            let mut types = &type_name::parts((adt.types)())[..];
+            for (variant, fields) in adt.variants.iter().zip(variants) {
+                let own = types.split_off(..variant.fields.len()).unwrap_or_default();
+                each(fields, own.iter().copied());
+            }
+        }
+        _ => {}
+    }
+}
+
 impl Lowering {
     fn site(&mut self, wording: Wording, forms: Vec<Form>) -> Site {
         self.messages.sites.push(Message {
@@ -71,9 +97,8 @@ impl Lowering {
             if operands.len() > MAX_OPERANDS {
                 operands.truncate(before);
                 form = Form::Omitted;
-            } else if type_name::peel(self.type_name(*ty)?).1 == "char" {
-                form = Form::Char;
             }
+            mark_chars(&mut form, self.type_name(*ty)?);
             forms.push(form);
         }
         Ok((Wording::Format(wording), forms, operands))

@@ -40,6 +40,19 @@ pub(super) fn array_len(name: &str) -> Option<u64> {
     name.strip_suffix(']')?.rsplit_once("; ")?.1.parse().ok()
 }
 
+/// The types in a tuple, or that of the elements of an array or a slice.
+pub(super) fn parts(name: &str) -> Vec<&str> {
+    let Some(inner) = name.strip_prefix(['(', '[']) else {
+        return Vec::new();
+    };
+    let mut depth = 0;
+    let parts = inner[..inner.len() - 1].split(|c| {
+        depth += i32::from("([<".contains(c)) - i32::from(")]>".contains(c));
+        depth == 0 && ",;".contains(c)
+    });
+    parts.map(str::trim).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use std::any::type_name;
@@ -54,5 +67,8 @@ mod tests {
         assert!(super::is_mutable_reference(type_name::<&mut &u8>()));
         assert_eq!(super::array_len(type_name::<[[u8; 2]; 70]>()), Some(70));
         assert_eq!(super::array_len(type_name::<[[u8; 2]]>()), None);
+        let parts = super::parts(type_name::<(&char, [(u8, char); 2])>());
+        assert_eq!(parts, ["&char", "[(u8, char); 2]"]);
+        assert_eq!(super::parts(parts[1])[0], "(u8, char)");
     }
 }

@@ -40,6 +40,7 @@
 mod call;
 mod forbidden;
 mod form;
+pub mod hiding;
 pub mod mirror;
 pub mod operator;
 mod print;
@@ -59,6 +60,7 @@ pub use slot::{Built, Choice, Group, Known, Skip, Slot, Source, Wording, tree};
 pub use crate::{Adt, AsConstant, Constant, Data, Fact, Layout, Variant, bounded, intrinsic};
 
 pub use crate::library::free;
+pub use sortie_macros::unhidden;
 
 /// The traits that hold shadows of methods. Every shadow imports them.
 pub mod shadows {

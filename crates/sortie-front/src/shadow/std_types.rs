@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::num::{Saturating, Wrapping};
 use std::ops::{Bound, ControlFlow, Range, RangeFrom, RangeFull};
 use std::ops::{RangeInclusive, RangeTo, RangeToInclusive};
+use std::slice::GetDisjointMutError;
 
 use half::{bf16, f16};
 
@@ -21,6 +22,7 @@ described! {
     enum Ordering { Less = -1, Equal, Greater }
     enum Bound<T> { Included(T), Excluded(T), Unbounded }
     enum ControlFlow<B, C> { Continue(C), Break(B) }
+    enum GetDisjointMutError { IndexOutOfBounds, OverlappingIndices }
     struct PhantomData<T: ?Sized>;
     struct Reverse<T>(T);
     struct Wrapping<T>(T);
@@ -91,6 +93,7 @@ macro_rules! halves {
                 name: stringify!($half),
                 fields: &["0"],
                 variants: &[],
+                types: std::any::type_name::<(&u16,)>,
                 derives_clone: true,
             };
         }

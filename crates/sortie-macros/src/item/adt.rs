@@ -120,11 +120,10 @@ pub fn expand(item: DeriveInput, mode: Mode) -> TokenStream {
     let impls = compound.impls(quote!(Some(<Self as __s::Named>::ADT)));
     let (mirrors, ty) = (derive::mirrors(&compound, &derives), &compound.ty);
     let forbidden = native.map(|_| {
-        let derived = ["Default", "PartialEq", "PartialOrd", "Ord"].into_iter();
-        let derived = derived.filter(|name| derives(name));
-        let methods = derived.flat_map(|by| hiding::provided(&Ident::new(by, name.span())));
-        let hiding = hiding::check(&item.generics, ty, methods.collect());
-        let (mark, getters) = (hiding::mark(), getters(&item, ty));
+        let mut derived = vec!["Clone", "Default", "PartialEq", "PartialOrd", "Ord"];
+        derived.retain(|name| derives(name));
+        let hiding = hiding::check_derived(&item.generics, ty, &derived, name.span());
+        let (mark, getters) = (hiding::mark_type(), getters(&item, ty));
         quote! {
             #hiding
             impl #generics #ty #clause { #mark #getters }
@@ -216,10 +215,13 @@ impl Compound {
             false => self.variants[0].field_names(),
         };
         let name = name.unraw().to_string();
+        let types = self.variants.iter().flat_map(|variant| &variant.fields);
+        let types = types.map(|(_, ty)| ty);
         quote!(__s::Adt {
             name: #name,
             fields: #fields,
             variants: &[#(#variants),*],
+            types: ::core::any::type_name::<(#(&#types,)*)>,
             derives_clone: #derives_clone,
         })
     }

@@ -160,9 +160,9 @@ pub fn body(outer: &Context, attrs: &[Attribute], real: &Signature, block: &Bloc
     }}
 }
 
-/// A type with `'static` for each lifetime that is left out, and if `all`, for the others too.
-pub fn with_static_lifetimes(ty: &Type, all: bool) -> Type {
-    struct Static(bool);
+/// A type with `'static` for each lifetime that is left out.
+pub fn with_static_lifetimes(ty: &Type) -> Type {
+    struct Static;
     impl VisitMut for Static {
         fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
             reference.lifetime.get_or_insert(parse_quote!('static));
@@ -170,19 +170,19 @@ pub fn with_static_lifetimes(ty: &Type, all: bool) -> Type {
         }
 
         fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
-            if self.0 || lifetime.ident == "_" {
+            if lifetime.ident == "_" {
                 *lifetime = parse_quote!('static);
             }
         }
     }
     let mut ty = ty.clone();
-    Static(all).visit_type_mut(&mut ty);
+    Static.visit_type_mut(&mut ty);
     ty
 }
 
 /// An associated constant as a function, for generic code to call.
 pub fn getter(name: &Ident, ty: &Type) -> Signature {
-    let ty = with_static_lifetimes(ty, false);
+    let ty = with_static_lifetimes(ty);
     parse_quote!(fn #name() -> #ty)
 }
 

@@ -13,6 +13,9 @@ use crate::bounds::{self, AddMirrors};
 use crate::names::{self, HOST_ONLY, MIRRORED};
 use crate::source;
 
+/// Std's traits that Rust calls unasked.
+const IMPLICIT: &str = "Drop Deref DerefMut";
+
 /// The shadow of one item of an impl.
 struct Shadow {
     attrs: TokenStream,
@@ -30,12 +33,20 @@ impl ToTokens for Shadow {
 
 pub fn expand(mut item: ItemImpl, mode: Mode) -> TokenStream {
     let is = |path: &Path, list| names::is_std(path, path.segments.len(), list);
-    let hiding = (mode == Mode::User).then(|| hiding(&item));
+    let hiding = match &item.trait_ {
+        Some((_, path, _)) if mode == Mode::User && !is(path, HOST_ONLY) && !is(path, IMPLICIT) => {
+            hiding::check_impl(&item, path)
+        }
+        _ => quote!(),
+    };
     let shadows = match item.trait_.clone().map(|(_, path, _)| path) {
         None if mode == Mode::Std => extension(&mut item),
-        None => inherent(&mut item, mode),
+        None => {
+            let markers = hiding::mark_methods(&item);
+            inherent(&mut item, mode, markers)
+        }
         Some(path) if is(&path, HOST_ONLY) => quote!(),
-        Some(path) if is(&path, "Drop Deref DerefMut") => {
+        Some(path) if is(&path, IMPLICIT) => {
             let name = names::last(&path);
             let why = format!("a device cannot call `{name}` by itself: write a method instead");
             source::error(name.span(), &why)
@@ -52,25 +63,6 @@ pub fn expand(mut item: ItemImpl, mode: Mode) -> TokenStream {
     }
     adjust(&mut item);
     quote!(#item #shadows #hiding)
-}
-
-fn hiding(item: &ItemImpl) -> TokenStream {
-    let path = item.trait_.as_ref().map(|(_, path, _)| path);
-    let Some(path) = path.filter(|path| !names::is_std(path, path.segments.len(), HOST_ONLY))
-    else {
-        return quote!();
-    };
-    let mut methods = hiding::provided(names::last(path));
-    for member in &item.items {
-        // Nothing would tell the arguments of a generic method.
-        if let ImplItem::Fn(method) = member
-            && method.sig.generics.params.is_empty()
-            && !names::mentions(&method.sig.inputs, &|word| word == "impl")
-        {
-            methods.push(method.sig.ident.clone());
-        }
-    }
-    hiding::check(&item.generics, &item.self_ty, methods)
 }
 
 fn adjust(item: &mut ItemImpl) {
@@ -147,11 +139,11 @@ fn with_mirror_bounds(item: &mut ItemImpl, mode: Mode) -> (Vec<Shadow>, TokenStr
     (shadows, others)
 }
 
-fn inherent(item: &mut ItemImpl, mode: Mode) -> TokenStream {
+fn inherent(item: &mut ItemImpl, mode: Mode, more: TokenStream) -> TokenStream {
     let (shadows, others) = with_mirror_bounds(item, mode);
     let (attrs, ty) = (beside(&item.attrs), &item.self_ty);
     let (generics, _, clause) = item.generics.split_for_impl();
-    quote!(#attrs impl #generics #ty #clause { #(#shadows)* #others })
+    quote!(#attrs impl #generics #ty #clause { #(#shadows)* #others #more })
 }
 
 /// Shadows for a type of another crate go in a trait that is made for them.
@@ -216,7 +208,7 @@ fn contested(item: &ItemImpl, holder: &Ident) -> TokenStream {
 }
 
 /// Spells `Self` out, for a trait in which it would be any type at all.
-struct ReplaceSelf<'a>(&'a Type);
+pub struct ReplaceSelf<'a>(pub &'a Type);
 
 impl VisitMut for ReplaceSelf<'_> {
     fn visit_receiver_mut(&mut self, _: &mut syn::Receiver) {}
@@ -272,7 +264,7 @@ fn written_clone(item: &ItemImpl) -> TokenStream {
             method.vis = parse_quote!(pub);
         }
     }
-    inherent(&mut copy, Mode::User)
+    inherent(&mut copy, Mode::User, quote!())
 }
 
 fn of_device_trait(mut item: ItemImpl, mode: Mode) -> TokenStream {

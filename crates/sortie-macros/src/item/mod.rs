@@ -15,6 +15,7 @@ use syn::{Attribute, Generics, Ident, Item, Type};
 use crate::{names, source};
 
 pub use function::Unsupported;
+pub use hiding::expand as unhidden;
 
 /// What `#[device]` is asked for.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,11 @@
 //! `#[device] trait`: it gains a shadow for each method and constant.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::quote;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Block, FnArg, ItemTrait, Signature, TraitItem, parse_quote};
 
-use super::{Context, Mode, beside, function, take_native};
+use super::{Context, Mode, beside, function, hiding, take_native};
 use crate::bounds::{self, AddMirrors};
 use crate::names::{self, MIRRORED};
 use crate::source;
@@ -45,6 +45,7 @@ pub fn expand(mut item: ItemTrait, mode: Mode, keep_dyn: bool) -> TokenStream {
         bounds::add_mirrors(&mut item.supertraits);
         AddMirrors.visit_generics_mut(&mut item.generics);
     }
+    let defaults = (mode == Mode::User).then(|| hiding::defaults(&item));
     let context = Context::inside(mode, &item.generics, None);
     let sized = keep_dyn && item.items.iter().all(allows_dyn);
     let shadow = |attrs: &[Attribute], real: &Signature, block: Option<&Block>| {
@@ -101,7 +102,7 @@ pub fn expand(mut item: ItemTrait, mode: Mode, keep_dyn: bool) -> TokenStream {
         members.push(TraitItem::Verbatim(quote!(#marker #end #slices)));
     }
     item.items = members;
-    item.into_token_stream()
+    quote!(#item #defaults)
 }
 
 /// Whether an item leaves its trait usable as `dyn` on the host. The shadows must then do so too,

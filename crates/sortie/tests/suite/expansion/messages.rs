@@ -11,6 +11,14 @@ struct Cell {
     mark: Option<bool>,
 }
 
+#[device]
+#[derive(Debug)]
+#[allow(dead_code)]
+enum Typo<T> {
+    Missing(char),
+    Swapped(u32, T),
+}
+
 macro_rules! divide {
     ($name:ident) => {
         #[device]
@@ -28,7 +36,7 @@ fn blames_its_caller(n: u32) {
     assert!(n == 0, "the caller gave {n}");
 }
 
-const CASES: u32 = 22;
+const CASES: u32 = 23;
 
 #[device]
 #[allow(clippy::nonminimal_bool, clippy::unnecessary_literal_unwrap)]
@@ -64,6 +72,10 @@ fn fail(n: u32) {
             debug_assert!(x < 0.0);
             panic!("debug assertions are off");
         }
+        22 => panic!(
+            "{:?}",
+            (n, ['a', 'b'], Err::<u32, _>(Typo::Swapped(n, 'é')))
+        ),
         _ => _ = from_a_macro(n),
     }
 }

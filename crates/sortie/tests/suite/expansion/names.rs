@@ -182,6 +182,68 @@ fn constants_statics_and_a_function_that_never_returns() {
 }
 
 #[test]
+fn marked_methods_and_traits_may_share_a_name() {
+    #[device]
+    mod shared {
+        pub trait Weight {
+            fn get(&self) -> u32;
+
+            fn twice<T: Into<u32>>(&self, more: T) -> u32 {
+                2 * self.get() + more.into()
+            }
+        }
+
+        pub trait Height {
+            fn get(&self) -> u32;
+        }
+
+        pub struct Plain<T>(pub T);
+        pub struct Nested<'a, W: Weight>(pub &'a W);
+
+        impl<T: Copy> Plain<T> {
+            pub fn twice<U: From<T>>(&self, _: u32) -> U {
+                self.0.into()
+            }
+        }
+
+        impl<T: Copy + Into<u32>> Weight for Plain<T> {
+            fn get(&self) -> u32 {
+                self.0.into() + 1
+            }
+        }
+
+        impl<T> Height for Plain<T> {
+            fn get(&self) -> u32 {
+                5
+            }
+        }
+
+        impl<W: Weight> Nested<'_, W> {
+            pub fn get(&self) -> u32 {
+                7
+            }
+        }
+
+        impl<'a, W: Weight> Weight for Nested<'a, W> {
+            fn get(&self) -> u32 {
+                3 * self.0.get()
+            }
+        }
+    }
+    use shared::{Height, Nested, Plain, Weight};
+
+    #[device]
+    fn each(n: u32) -> [u32; 4] {
+        let plain = Plain(n);
+        let nested = Nested(&plain);
+        let height = Height::get(&plain);
+        [plain.twice(1), nested.get(), nested.twice(1_u8), height]
+    }
+    assert_eq!(each(2), [2, 7, 19, 5]);
+    compare!(each);
+}
+
+#[test]
 fn a_marked_trait_is_still_dyn_on_the_host() {
     let shape: &dyn shapes::Area = &shapes::Point(2, 5);
     assert_eq!(shape.area(), 7);
