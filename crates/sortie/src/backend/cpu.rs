@@ -15,6 +15,8 @@ use crate::{Info, Kind, Result, raw};
 /// The bytes that a thread copies at a time, and the fewest that are worth a thread.
 const PIECE: usize = 128 << 10;
 const SHARE: usize = 256 << 10;
+/// The most groups that a thread takes at a time.
+const MOST_GROUPS: usize = 64;
 
 /// `compiles` says whether programs become machine code where they can.
 pub(crate) fn found(name: &str, compiles: bool) -> Found {
@@ -161,9 +163,13 @@ impl Work for Host {
     unsafe fn launch(&mut self, dispatch: &Dispatch) -> Result<()> {
         let (status, buffers) = dispatch.places.split_last().expect("a status buffer");
         // A group of one lane is made to be a core's whole share of the work.
-        let share = if dispatch.program.lanes == 1 { 1 } else { 4 };
+        let groups = dispatch.groups as usize;
+        let (step, share) = match dispatch.program.lanes {
+            1 => (1, 1),
+            _ => ((groups / (16 * *CORES)).clamp(1, MOST_GROUPS), 4),
+        };
         // Groups start in order, so one that waits for an earlier one is never stuck.
-        spread(dispatch.groups as usize, 1, share, &|groups| {
+        spread(groups, step, share, &|groups| {
             let buffers = Vec::from_iter(buffers.iter().map(|place| place.address() as *mut u8));
             let groups = groups.start as u64..groups.end as u64;
             let (program, status) = (dispatch.program, status.address() as *mut u64);
