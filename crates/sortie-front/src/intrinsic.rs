@@ -53,6 +53,10 @@ intrinsics! {
     /// A reference, of any kind, to a slice of `len` others where a slice of a buffer or of shared
     /// memory starts.
     fn reinterpret[T, U, R](slice: &[T], layout: LayoutOf<U>, len: usize) -> R;
+    /// A reference, of any kind, to a slice of `len` arrays of `width` elements where a slice starts.
+    fn rows[T, R](slice: &[T], width: usize, len: usize) -> R;
+    /// The bytes of a text.
+    fn text_bytes[](text: &str) -> &[u8];
     /// The index of an enum's variant.
     fn variant[T](value: &T) -> u32;
     /// One of two values, without a branch.

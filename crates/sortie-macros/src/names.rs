@@ -120,7 +120,7 @@ pub fn is_std(path: &Path, len: usize, list: &str) -> bool {
 
 /// Std's free functions that have shadows, by module. A bare name is taken for the first.
 const FREE: [(&str, &str); 8] = [
-    ("mem", "swap replace take drop"),
+    ("mem", "swap replace take drop discriminant"),
     ("cmp", "min max min_by max_by min_by_key max_by_key"),
     ("array", "from_fn"),
     (

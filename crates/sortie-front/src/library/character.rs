@@ -1,6 +1,8 @@
 //! The methods of `char`, and the ASCII methods that it shares with `u8`.
 
-use crate::device;
+use std::sync::LazyLock;
+
+use crate::{AsConstant, Constant, device};
 
 /// `u8` or `char`.
 pub(super) trait Character: Copy {}
@@ -92,6 +94,21 @@ impl char {
     fn is_digit(self, radix: u32) -> bool {
         self.to_digit(radix).is_some()
     }
+    fn is_alphabetic(self) -> bool {
+        self.is_ascii_alphabetic() || beyond_ascii(self, intrinsic::same(ALPHABETIC))
+    }
+    fn is_numeric(self) -> bool {
+        self.is_ascii_digit() || beyond_ascii(self, intrinsic::same(NUMERIC))
+    }
+    fn is_alphanumeric(self) -> bool {
+        self.is_alphabetic() || self.is_numeric()
+    }
+    fn is_lowercase(self) -> bool {
+        self.is_ascii_lowercase() || beyond_ascii(self, intrinsic::same(LOWERCASE))
+    }
+    fn is_uppercase(self) -> bool {
+        self.is_ascii_uppercase() || beyond_ascii(self, intrinsic::same(UPPERCASE))
+    }
     fn is_control(self) -> bool {
         matches!(self as u32, 0..0x20 | 0x7f..0xa0)
     }
@@ -123,4 +140,32 @@ fn code<T: Character>(c: T) -> u32 {
 #[device(std)]
 fn within(code: u32, first: char, last: char) -> bool {
     code.wrapping_sub(first as u32) <= last as u32 - first as u32
+}
+
+/// One of Unicode's classes as std has it: the codes past ASCII at which its runs start and end.
+struct Class(LazyLock<Vec<u32>>);
+
+static ALPHABETIC: Class = Class(LazyLock::new(|| edges(char::is_alphabetic)));
+static NUMERIC: Class = Class(LazyLock::new(|| edges(char::is_numeric)));
+static LOWERCASE: Class = Class(LazyLock::new(|| edges(char::is_lowercase)));
+static UPPERCASE: Class = Class(LazyLock::new(|| edges(char::is_uppercase)));
+
+fn edges(holds: fn(char) -> bool) -> Vec<u32> {
+    let mut inside = false;
+    let changes = |&c: &char| std::mem::replace(&mut inside, holds(c)) != inside;
+    ('\u{80}'..=char::MAX)
+        .filter(changes)
+        .map(u32::from)
+        .collect()
+}
+
+impl AsConstant for Class {
+    fn as_constant(&self) -> Constant {
+        (&self.0[..],).as_constant()
+    }
+}
+
+#[device(std)]
+fn beyond_ascii(c: char, (edges,): (&[u32],)) -> bool {
+    !c.is_ascii() && edges.partition_point(|&edge| edge <= c as u32) % 2 == 1
 }

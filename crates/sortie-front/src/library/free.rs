@@ -2,6 +2,8 @@
 
 /// `std::mem`.
 pub mod mem {
+    use std::mem::Discriminant;
+
     use crate::device;
 
     #[device(std)]
@@ -23,6 +25,19 @@ pub mod mem {
 
     #[device(std)]
     pub fn drop<T>(_value: T) {}
+
+    #[device(std)]
+    pub fn discriminant<T>(value: &T) -> Discriminant<T> {
+        intrinsic::same(intrinsic::variant(value))
+    }
+
+    #[device(std)]
+    impl<T> PartialEq for Discriminant<T> {
+        fn eq(&self, other: &Self) -> bool {
+            let (a, b): (&u32, &u32) = intrinsic::same((self, other));
+            *a == *b
+        }
+    }
 }
 
 /// `std::array`.

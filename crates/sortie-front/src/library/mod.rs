@@ -17,11 +17,12 @@ mod option;
 mod ordering;
 mod result;
 mod slice;
+mod text;
 
 pub use iter::counted;
 
 /// The traits that hold the shadows of methods.
 pub mod shadows {
     pub use super::{array::*, atomic::*, character::*, option::*, ordering::*, result::*};
-    pub use super::{iter::shadows::*, number::shadows::*, slice::shadows::*};
+    pub use super::{iter::shadows::*, number::shadows::*, slice::shadows::*, text::*};
 }

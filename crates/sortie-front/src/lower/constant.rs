@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use sortie_ir::{Type, Value};
+use sortie_ir::Type;
 use sortie_tree::{FactId, Literal};
 
 use super::value::{Fields, Same};
@@ -38,19 +38,6 @@ impl Lowering {
 
     pub(super) fn reference_to(&mut self, val: Val) -> Flow<Val> {
         self.freeze(val).and_then(|place| self.borrow(place, false))
-    }
-
-    /// The index of a text. Equal texts have equal indices.
-    fn text(&mut self, text: &str) -> Value {
-        let texts = &mut self.messages.texts;
-        let index = texts
-            .iter()
-            .position(|known| known == text)
-            .unwrap_or_else(|| {
-                texts.push(text.into());
-                texts.len() - 1
-            });
-        self.ir.constant(index as u32)
     }
 
     pub(super) fn constant_at(&mut self, fact: FactId) -> Flow<Val> {

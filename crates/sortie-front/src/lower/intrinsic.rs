@@ -3,7 +3,7 @@
 use sortie_ir::{Atomic, Binary, Builtin, Math, Memory, Op, Stmt, Unary, Value};
 use sortie_tree::{Expr, FactId};
 
-use super::cell::Storage;
+use super::cell::{Shape, Storage};
 use super::{Flow, Lowering, Place, Val, type_name};
 
 /// A function from the names of an enum's variants to them.
@@ -67,6 +67,10 @@ impl Lowering {
             ("reinterpret", &[ref slice, Val::Layout(layout), Val::Scalar(len)]) => self
                 .slice(slice)
                 .and_then(|at| self.reinterpret(at, layout, len)),
+            ("rows", &[ref slice, Val::Scalar(width), Val::Scalar(len)]) => {
+                self.slice(slice).and_then(|at| self.rows(at, width, len))
+            }
+            ("text_bytes", [text]) => self.text_bytes(text),
             ("shared", &[Val::Layout(layout), Val::Scalar(len)]) => self.shared(layout, len),
             ("select", &[Val::Scalar(condition), ref yes, ref no]) => {
                 self.choose(condition, yes, no)
@@ -187,6 +191,22 @@ impl Lowering {
                 self.laid_out(&layout, memory, offset, size)
             });
             self.views.insert(key, way.cell);
+        }
+        slice.len = Some(len);
+        Ok(Val::Ref(slice))
+    }
+
+    fn rows(&mut self, mut slice: Place, width: Value, len: Value) -> Flow<Val> {
+        let width = self.array_len(width)?;
+        for way in &mut slice.ways {
+            let key = (way.cell, width);
+            way.cell = self.rows.get(&key).copied().unwrap_or_else(|| {
+                let (row, stride) = (self.field_cells(way.cell, 1)[0], self.cell(way.cell).stride);
+                let cell = self.cell_mut(row);
+                (cell.shape, cell.stride) = (Shape::Array(way.cell, width), width * stride);
+                row
+            });
+            self.rows.insert(key, way.cell);
         }
         slice.len = Some(len);
         Ok(Val::Ref(slice))

@@ -20,6 +20,7 @@ mod place;
 mod read;
 mod recipe;
 mod slow_path;
+mod text;
 mod type_name;
 mod value;
 mod write;
@@ -87,6 +88,9 @@ struct Lowering {
     tables: FxHashMap<Val, Val>,
     layouts: Vec<(Layout, usize)>,
     views: FxHashMap<(CellId, usize), CellId>,
+    /// The cells that take so many elements of another at a time.
+    rows: FxHashMap<(CellId, u64), CellId>,
+    text_tables: Option<text::TextTables>,
     effects: Effects,
 }
 
@@ -111,6 +115,8 @@ impl Lowering {
             tables: FxHashMap::default(),
             layouts: Vec::new(),
             views: FxHashMap::default(),
+            rows: FxHashMap::default(),
+            text_tables: None,
             effects: Effects::default(),
         }
     }
@@ -120,6 +126,7 @@ impl Lowering {
         if let Err(Stop::Refused(refusal)) = arguments.and_then(|args| self.call(instance, args)) {
             return Err(*refusal);
         }
+        self.fill_text_tables();
         let mut kernel = self.ir.finish();
         (kernel.narrow, kernel.fast_math) = (entry.narrow, entry.fast_math);
         Ok(Lowered {

@@ -243,7 +243,7 @@ impl Lowering {
     /// The elements of the array in a cell.
     pub(super) fn run_in(&mut self, cell: CellId, index: Value) -> Flow<Run> {
         match *self.shape(cell) {
-            Shape::Array(element, len) => Ok(self.run_of(element, index, len)),
+            Shape::Array(element, len) => Ok(self.run_of(cell, element, index, len)),
             Shape::Frozen(Val::Stored(run), ..) => Ok(run),
             Shape::Link(element, len, slot) => Ok(Run {
                 element,
@@ -254,11 +254,11 @@ impl Lowering {
         }
     }
 
-    /// The elements of the array at an index.
-    pub(super) fn run_of(&mut self, element: CellId, index: Value, len: u64) -> Run {
+    /// The elements of the array at an index. One with a stride is indexed as they are.
+    pub(super) fn run_of(&mut self, array: CellId, element: CellId, index: Value, len: u64) -> Run {
         let zero = self.zero();
-        let first = match self.cell(element).storage {
-            Storage::Bytes(..) => index,
+        let first = match (self.cell(element).storage, self.cell(array).stride) {
+            (Storage::Bytes(..), _) | (_, 2..) => index,
             _ => self.step(zero, index, len),
         };
         Run {

@@ -50,7 +50,7 @@ impl Lowering {
             }
             (Shape::Link(.., slot), Val::Stored(run)) => self.store(slot, index, run.first),
             (Shape::Array(element, len), _) if val.array_len() == Some(len) => {
-                let run = self.run_of(element, index, len);
+                let run = self.run_of(cell, element, index, len);
                 self.write_run(run, val)?;
             }
             (Shape::Ref(_), Val::Ref(_)) => {

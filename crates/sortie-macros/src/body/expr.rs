@@ -38,7 +38,15 @@ impl Body<'_> {
             Expr::Call(e) => self.call(e, from()),
             Expr::Cast(e) => self.cast(e),
             Expr::Closure(e) => self.closure(e),
-            Expr::Const(e) => self.constant(e),
+            Expr::Const(e) => match &e.block.stmts[..] {
+                // A unit variant, such as `None`, is the same built here, whatever its type holds.
+                [syn::Stmt::Expr(Expr::Path(path), None)]
+                    if names::case(names::last(&path.path)) == names::Case::Camel =>
+                {
+                    self.path(path)
+                }
+                _ => self.constant(e),
+            },
             Expr::Continue(e) => match self.scope.target(&e.label) {
                 Some(label) => out(Tree::Continue(label), e.to_token_stream()),
                 None => refuse(e.span(), "there is no such loop"),

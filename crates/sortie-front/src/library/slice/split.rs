@@ -77,6 +77,34 @@ impl<T> [T] {
         Some((intrinsic::part(self, 0, mid), intrinsic::part(self, mid, N)))
     }
 
+    fn as_chunks<const N: usize>(&self) -> (&[[T; N]], &[T]) {
+        assert!(N != 0, "chunk size must be non-zero");
+        let (whole, rest) = halves(self, intrinsic::len(self) / N * N);
+        (intrinsic::rows(whole, N, intrinsic::len(self) / N), rest)
+    }
+    fn as_rchunks<const N: usize>(&self) -> (&[T], &[[T; N]]) {
+        assert!(N != 0, "chunk size must be non-zero");
+        let (rest, whole) = halves(self, intrinsic::len(self) % N);
+        (rest, intrinsic::rows(whole, N, intrinsic::len(self) / N))
+    }
+
+    fn split_off_first<'a>(self: &mut &'a Self) -> Option<&'a T> {
+        let first;
+        (first, *self) = self.split_first()?;
+        Some(first)
+    }
+    fn split_off_last<'a>(self: &mut &'a Self) -> Option<&'a T> {
+        let last;
+        (last, *self) = self.split_last()?;
+        Some(last)
+    }
+
+    fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]) {
+        intrinsic::same(self.as_chunks::<N>())
+    }
+    fn as_rchunks_mut<const N: usize>(&mut self) -> (&mut [T], &mut [[T; N]]) {
+        intrinsic::same(self.as_rchunks::<N>())
+    }
     fn first_mut(&mut self) -> Option<&mut T> {
         intrinsic::same(self.first())
     }

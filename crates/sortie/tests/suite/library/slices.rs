@@ -86,6 +86,19 @@ agree!(parts, few_devices(), positions(), |(n, (i, j)): (
     changed(n, |s| s.split_first_mut().map(|(x, rest)| rest.fill(*x)));
     changed(n, |s| s.split_last_mut().map(|(x, rest)| rest.fill(*x)));
     changed(n, |s| mark(s.split_at_mut(i).1));
+    (start(n).as_chunks::<2>(), start(n).as_rchunks::<3>());
+    start(n).as_chunks::<2>().0.as_chunks::<1>().0[i][0][j];
+    start(n).as_rchunks::<2>().1.as_flattened().get(i);
+    changed(n, |s| s.as_chunks_mut::<2>().0.swap(i, j));
+    changed(n, |s| s.as_rchunks_mut::<3>().1[i].reverse());
+    changed(n, |s| {
+        let [a, b] = s.get_disjoint_mut([i, j]).unwrap();
+        (*a, *b) = (*b, 0);
+    });
+    {
+        let mut rest = start(n);
+        (rest.split_off_first(), rest.split_off_last(), rest)
+    };
     changed(n, |s| s.split_at_mut_checked(j).map(|(a, _)| mark(a)));
     changed(n, |s| {
         (

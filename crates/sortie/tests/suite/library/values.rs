@@ -283,6 +283,8 @@ agree!(characters, few_devices(), codes(), |(code, radix): (
     );
     char::from_u32(code).map(|c| (c.to_digit(radix), c.is_digit(radix)));
     char::from_u32(code).map(|c| (c.is_control(), c.is_whitespace()));
+    char::from_u32(code).map(|c| (c.is_alphabetic(), c.is_numeric(), c.is_alphanumeric()));
+    char::from_u32(code).map(|c| (c.is_lowercase(), c.is_uppercase()));
     char::from_u32(code).map(|c| (c.len_utf8(), c.len_utf16(), u8::try_from(c).ok()));
     (u8::try_from(code) == Ok(7), u64::try_from(code) == Ok(7));
     (i64::from(code), f64::from(code), usize::from(code as u16));
@@ -291,4 +293,30 @@ agree!(characters, few_devices(), codes(), |(code, radix): (
         let wide: u128 = code.into();
         (small.ok(), wide)
     };
+});
+
+#[sortie::device]
+fn numeral(n: usize) -> &'static str {
+    ["", "één", "two"][n]
+}
+
+#[sortie::device]
+fn vacant<T>() -> [Option<T>; 2] {
+    [const { None }; 2]
+}
+
+agree!(texts, crate::devices(), [0, 1, 2, 3], |n: usize| {
+    ("naïve".as_bytes(), "naïve".len(), "".is_empty());
+    (numeral(n).as_bytes(), numeral(n).len(), numeral(n) == "two");
+    AsRef::<[u8]>::as_ref(numeral(n));
+    super::digest::all(numeral(n).bytes().chain("ab".bytes().rev()));
+    {
+        // The second text is met only after the first has been read.
+        let (mut text, mut total) = ("a", 0);
+        for _ in 0..n {
+            (total, text) = (total + text.len(), "later");
+        }
+        total
+    };
+    std::mem::discriminant(&n.checked_sub(2)) == std::mem::discriminant(&vacant()[1]);
 });
