@@ -3,15 +3,12 @@
 //! SQLite refuses to close while statements last, but it first disconnects every virtual table. So
 //! each table is an anchor, and the last to go finalises them.
 
-use std::borrow::Cow;
-use std::ffi::CStr;
 use std::sync::Arc;
 
-use rusqlite::vtab::{IndexInfo, Module, VTab, VTabConfig, VTabConnection};
-use rusqlite::{Result, ffi};
+use crate::host::Host;
 
-use crate::host::{Host, failure};
-use crate::table::Cursor;
+/// A table that exists only to be an anchor, for a connection that has no other.
+pub const TABLE: &str = "sortie_anchor";
 
 pub struct Anchor(Arc<Host>);
 
@@ -39,53 +36,11 @@ fn release(host: &Host) {
     }
 }
 
-/// A table that is only an anchor, for a connection that has no other.
-#[repr(C)]
-struct Table {
-    base: ffi::sqlite3_vtab,
-    _anchor: Anchor,
-}
-
-// SAFETY: it is `repr(C)`, and starts with SQLite's part.
-unsafe impl<'vtab> VTab<'vtab> for Table {
-    type Aux = Arc<Host>;
-    type Cursor = Cursor;
-
-    fn connect(
-        db: &mut VTabConnection,
-        host: Option<&Arc<Host>>,
-        _: &[u8],
-        _: &[u8],
-        _: &[u8],
-        _: &[&[u8]],
-    ) -> Result<(Cow<'static, CStr>, Self)> {
-        db.config(VTabConfig::DirectOnly)?;
-        let table = Self {
-            base: ffi::sqlite3_vtab::default(),
-            _anchor: Anchor::new(host.ok_or_else(|| failure("sortie is not loaded"))?),
-        };
-        Ok((c"CREATE TABLE x(x)".into(), table))
-    }
-
-    fn best_index(&self, _: &mut IndexInfo) -> Result<bool> {
-        Ok(true)
-    }
-
-    fn open(&mut self) -> Result<Cursor> {
-        Err(failure("sortie_anchor cannot be read"))
-    }
-}
-
-pub fn register(db: &rusqlite::Connection, host: &Arc<Host>) -> Result<()> {
-    const MODULE: Module<Table> = Module::eponymous_only_module();
-    db.create_module(c"sortie_anchor", &MODULE, Some(host.clone()))
-}
-
 /// Makes sure that there is an anchor, or else finalises the statements now.
 pub fn hold(host: &Host) {
     if host.anchors.get() == 0 {
         // Naming the table connects it, unless the database has one of that name.
-        drop(host.db.sqlite().prepare("SELECT 1 FROM sortie_anchor"));
+        drop(host.db.prepare(&format!("SELECT 1 FROM {TABLE}")));
         release(host);
     }
 }

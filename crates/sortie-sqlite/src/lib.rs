@@ -27,7 +27,8 @@ fn register(db: rusqlite::Connection) -> Result<bool> {
     let host = Arc::new(Host::new(borrowed));
     const MODULE: Module<table::Table> = Module::read_only_module();
     db.create_module(c"sortie", &MODULE, Some(host.clone()))?;
-    anchor::register(&db, &host)?;
+    const ANCHOR: Module<table::Table> = Module::eponymous_only_module();
+    db.create_module(anchor::TABLE, &ANCHOR, Some(host.clone()))?;
     let (flags, shared) = (
         FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DIRECTONLY,
         host.clone(),

@@ -9,11 +9,32 @@ use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use rusqlite::functions::Context;
 use rusqlite::types::{ToSqlOutput, ValueRef};
+use sortie_sql::Statement;
 
 use crate::host::{Host, failure};
 
 thread_local! {
     static WAITING: UnsafeCell<FFI_ArrowArrayStream> = FFI_ArrowArrayStream::empty().into();
+}
+
+/// Sets every parameter. As in Python's `execute`, names may be left over and positions may not.
+fn bind(statement: &mut Statement, call: &Context) -> sortie_sql::Result<()> {
+    let (pairs, wanted) = ((2..call.len()).step_by(2), statement.parameter_count());
+    let is_position = |pair| call.get_raw(pair).as_i64().is_ok();
+    if pairs.clone().all(is_position) && pairs.len() != wanted {
+        return Err(rusqlite::Error::InvalidParameterCount(pairs.len(), wanted).into());
+    }
+    for index in 1..=wanted {
+        let name = statement.parameter_name(index);
+        let name = name.unwrap_or_else(|| format!("?{index}"));
+        let keys = [ValueRef::Integer(index as i64), name[1..].into()];
+        let pair = pairs
+            .clone()
+            .find(|&pair| keys.contains(&call.get_raw(pair)));
+        let pair = pair.ok_or_else(|| failure(format!("no value was given for {name}")))?;
+        statement.bind(index, ToSqlOutput::Borrowed(call.get_raw(pair + 1)))?;
+    }
+    Ok(())
 }
 
 /// `sortie_arrow(sql, offload, name, value, ..)`, where a name may be a position instead. Gives the
@@ -27,24 +48,7 @@ pub fn run(host: &Host, call: &Context) -> rusqlite::Result<i64> {
     let batches = host.nest(|| {
         let sql = call.get::<String>(0)?;
         let mut statement = host.prepare(&sql, &call.get::<String>(1)?)?;
-        let (given, wanted) = (call.len() / 2 - 1, statement.parameter_count());
-        if given != wanted {
-            return Err(rusqlite::Error::InvalidParameterCount(given, wanted).into());
-        }
-        for pair in (2..call.len()).step_by(2) {
-            let is_named = |index: &usize| {
-                let name = statement.parameter_name(*index);
-                name.is_some_and(|name| call.get_raw(pair) == ValueRef::from(&name[1..]))
-            };
-            let position = call
-                .get_raw(pair)
-                .as_i64()
-                .ok()
-                .and_then(|position| position.try_into().ok());
-            let index = position.or((1..=wanted).find(is_named));
-            let index = index.ok_or_else(|| failure("the query has no parameter of that name"))?;
-            statement.bind(index, ToSqlOutput::Borrowed(call.get_raw(pair + 1)))?;
-        }
+        bind(&mut statement, call)?;
         let rows = host.run(&mut statement)?;
         let (was_on_device, batches) = (rows.placement().is_device(), rows.into_arrow());
         // SAFETY: it is the host's, which is in an `Arc`.

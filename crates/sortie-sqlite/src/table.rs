@@ -12,7 +12,7 @@ use rusqlite::vtab::{
 use rusqlite::{Result, ffi};
 use sortie_sql::{Row, Rows, Statement};
 
-use crate::anchor::Anchor;
+use crate::anchor::{self, Anchor};
 use crate::host::{Host, failure, guarded};
 
 const USAGE: &str = "write CREATE VIRTUAL TABLE temp.name USING sortie('SELECT ...'), \
@@ -70,13 +70,17 @@ unsafe impl<'vtab> VTab<'vtab> for Table {
     fn connect(
         db: &mut VTabConnection,
         host: Option<&Arc<Host>>,
-        _: &[u8],
+        module: &[u8],
         schema: &[u8],
         _: &[u8],
         args: &[&[u8]],
     ) -> Result<(Cow<'static, CStr>, Self)> {
         // So a database's own schema can neither hold such a table nor read one.
         db.config(VTabConfig::DirectOnly)?;
+        let (schema, args) = match module == anchor::TABLE.as_bytes() {
+            true => (&b"temp"[..], &[&b"SELECT 1"[..]][..]),
+            false => (schema, args),
+        };
         guarded(|| {
             let (Some(host), b"temp", [sql, options @ ..]) = (host, schema, args) else {
                 return Err(failure(USAGE).into());

@@ -88,9 +88,13 @@ class Extension(unittest.TestCase):
         self.assertEqual(self.shell(f".load {sortie_sqlite.path()}", script), "2\n0\n1\n")
 
     def test_arrow(self):
-        for sql, parameters in [(TOTALS, {"least": 2}), (TOTALS.replace(":least", "?"), [2])]:
+        twice = TOTALS.replace(":least", ":least AND total > $least")
+        for sql, parameters in [(twice, {"least": 2, "spare": 0}), (TOTALS.replace(":least", "?"), [2])]:
             table = sortie_sqlite.arrow(self.db, sql, parameters, offload="require")
             self.assertEqual(table.to_pydict(), {"region": ["n", "s"], "total": [5.0, 20.0]})
+        for parameters in [{"most": 2}, [], [1, 2]]:
+            with self.subTest(parameters), self.assertRaises(sqlite3.OperationalError):
+                sortie_sqlite.arrow(self.db, TOTALS, parameters)
 
 
 if __name__ == "__main__":
