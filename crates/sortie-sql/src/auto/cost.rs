@@ -33,11 +33,10 @@ const PARTS_IN_A_KERNEL: f64 = 30.0;
 /// The time to open a GPU and start its compiler.
 const OPENED: f64 = 1.5;
 
+pub(super) static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 /// How much quicker all the cores are than one. Memory and the system do not keep up with many.
-static SPEEDUP: LazyLock<f64> = LazyLock::new(|| {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    (cores as f64).powf(0.8)
-});
+static SPEEDUP: LazyLock<f64> = LazyLock::new(|| (*CORES as f64).powf(0.8));
 
 /// What is expected of a plan, for one version of its tables.
 pub(super) struct Costs {

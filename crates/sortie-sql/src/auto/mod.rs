@@ -24,8 +24,8 @@ use history::negligible;
 use outlook::Outlook;
 use rehearsal::{Ending, Rehearsal, Trial};
 
-/// In fewer bytes than this, or than so many for each byte of a query, no scan is worth planning.
-const SMALL_DATABASE: usize = 1 << 20;
+/// In fewer bytes than this, or than so many for each byte of a query, no first run repays compiling.
+const SMALL_DATABASE: usize = 4 << 20;
 const BYTES_FOR_A_BYTE: usize = 2000;
 /// A longer query runs in SQLite first: even asking for its plan takes a millisecond.
 const LONG_QUERY: usize = 16 << 10;
@@ -157,7 +157,9 @@ impl Auto {
             };
             self.rehearsal = Some(Rehearsal::new(trial, places));
         }
-        self.lend(catalog, places, LENT.max(LENT_SHARE * sqlite))?;
+        if let Some(rehearsal) = &mut self.rehearsal {
+            rehearsal.lend(catalog, places, LENT.max(LENT_SHARE * sqlite))?;
+        }
         match (chosen, failure) {
             (Some(place), _) => Ok((place, most_pairs)),
             (_, Some(why)) => decline(why),
@@ -166,22 +168,5 @@ impl Auto {
             }
             _ => decline("it should be quicker there"),
         }
-    }
-
-    /// Gives a rehearsal some seconds.
-    fn lend(&mut self, catalog: &Catalog, places: &mut Places, seconds: f64) -> Result<()> {
-        let Some(rehearsal) = &mut self.rehearsal else {
-            return Ok(());
-        };
-        match rehearsal.advance(catalog, places, seconds) {
-            Ok(true) => {}
-            Ok(false) => self.rehearsal = None,
-            Err(error) if error.is_interrupt() => {
-                self.rehearsal = None;
-                return Err(error);
-            }
-            Err(_) => rehearsal.abandon(),
-        }
-        Ok(())
     }
 }

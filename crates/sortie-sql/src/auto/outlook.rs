@@ -72,6 +72,8 @@ impl Outlook<'_> {
     pub fn worth_rehearsing(&self, quickest: Option<(Place, f64)>) -> Option<Place> {
         let (history, present) = (self.history, quickest.map_or(self.sqlite, |pair| pair.1));
         let is_earned = |place| match (place, quickest) {
+            // It would take its time from SQLite.
+            (_, None) if *cost::CORES == 1 => false,
             (Place::Host, None) => true,
             (Place::Driver, None) => history.demand > PATIENCE * self.start(place),
             (Place::Driver, Some((Place::Host, _))) => history.demand > self.start(place),

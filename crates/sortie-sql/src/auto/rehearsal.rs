@@ -2,9 +2,12 @@
 //!
 //! Tables may be read only under the connection's own lock, so queries lend a little of their time
 //! to that. All the rest is done in the background, where the query is then tried and timed.
+//!
+//! Once a process has a second thread, its locks and system calls cost more, and SQLite takes up to
+//! a tenth longer. So for `cpu` no thread starts until the tables have been read.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Once};
 use std::time::Instant;
 
 use sortie::Device;
@@ -70,25 +73,16 @@ pub(super) struct Rehearsal {
 
 impl Rehearsal {
     pub fn new(trial: Trial, places: &Places) -> Self {
-        static THREADS: Once = Once::new();
         let place = trial.place;
-        let stage = match places.store(place).map(|store| store.device.clone()) {
-            Some(_) if THREADS.is_completed() => Stage::Opened,
-            open => Stage::Opening(Background::start(move |_| {
-                // This starts the threads that decode pages.
-                THREADS.call_once(|| _ = rayon::current_num_threads());
-                open.map_or_else(|| place.open(), Ok)
-            })),
+        let stage = match place == Place::Host || places.store(place).is_some() {
+            true => Stage::Opened,
+            false => Stage::Opening(Background::start(move |_| place.open())),
         };
         Self {
             trial,
             stage,
             idle: 0,
         }
-    }
-
-    pub fn abandon(&mut self) {
-        self.stage = Stage::Abandoned;
     }
 
     /// Takes in what the background has made, and says how the rehearsal has ended, if it has.
@@ -114,13 +108,20 @@ impl Rehearsal {
         None
     }
 
-    /// Reads for about so many seconds, if there is anything to read. Says whether it can go on.
-    pub fn advance(
-        &mut self,
-        catalog: &Catalog,
-        places: &mut Places,
-        seconds: f64,
-    ) -> Result<bool> {
+    /// Reads for about so many seconds, if there is anything to read. Only an interrupt is an error.
+    pub fn lend(&mut self, catalog: &Catalog, places: &mut Places, seconds: f64) -> Result<()> {
+        let advanced = self.advance(catalog, places, seconds);
+        if !matches!(advanced, Ok(true)) {
+            self.stage = Stage::Abandoned;
+        }
+        advanced
+            .err()
+            .filter(Error::is_interrupt)
+            .map_or(Ok(()), Err)
+    }
+
+    /// Says whether it can go on.
+    fn advance(&mut self, catalog: &Catalog, places: &mut Places, seconds: f64) -> Result<bool> {
         let Trial {
             plan,
             versions,

@@ -167,17 +167,27 @@ impl Reader {
         let Some(pages) = leaves.pages.take().or_else(reopen) else {
             return decline("its pages can no longer be read");
         };
-        let (done, threads) = (leaves.done, rayon::current_num_threads());
+        let done = leaves.done;
         let each = (PIECE_BYTES / (pages.size + self.text / done.max(1))).max(1);
-        let pieces = if is_parallel { ROUND * threads } else { 1 };
+        let pieces = if is_parallel {
+            ROUND * rayon::current_num_threads()
+        } else {
+            1
+        };
         let count = (most / self.rows.div_ceil(done.max(1)).max(1)).clamp(1, each * pieces);
         let round = &leaves.links[done..leaves.links.len().min(done + count)];
         let (mut rest, mut rows) = (round, self.rows);
         while !rest.is_empty() {
-            let runs = rest.par_chunks(each);
-            let runs = runs.with_min_len(if rest.len() > 64 * each { 8 } else { 1 });
             let start = || Decoder::new(&pages, table.is_keyed(), &leaves.fields);
-            for run in runs.map_init(start, Decoder::decode).collect::<Vec<_>>() {
+            let runs: Vec<_> = match rest.len() <= each {
+                true => vec![start().decode(rest)],
+                false => {
+                    let least = if rest.len() > 64 * each { 8 } else { 1 };
+                    let runs = rest.par_chunks(each).with_min_len(least);
+                    runs.map_init(start, Decoder::decode).collect()
+                }
+            };
+            for run in runs {
                 let Decoded {
                     len,
                     rowids,

@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 /// SQLite's own limit.
 const MOST_LEVELS: usize = 20;
+/// So many interior pages are not worth starting threads for.
+const FEW_PAGES: usize = 128;
 
 /// The usable bytes of a page of a table.
 pub(super) struct Page<'a> {
@@ -83,13 +85,18 @@ pub(super) fn leaves(pages: &Pages, table: &Table) -> Result<Vec<Link>> {
         let mut below = Vec::new();
         // In batches, so that a cycle is noticed before it fills the memory.
         for batch in level.chunks(1024) {
-            let children = batch
-                .par_iter()
-                .with_min_len(16)
-                .map_init(Vec::new, |bytes, &link| {
-                    Page::read(pages, link.page, is_keyed, bytes)?.children(link)
-                });
-            below.extend(children.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+            let children = |bytes: &mut Vec<u8>, &link: &Link| {
+                Page::read(pages, link.page, is_keyed, bytes)?.children(link)
+            };
+            let (mut bytes, shared) = (Vec::new(), batch.par_iter().with_min_len(16));
+            let children: Result<Vec<_>> = match batch.len() <= FEW_PAGES {
+                true => batch
+                    .iter()
+                    .map(|link| children(&mut bytes, link))
+                    .collect(),
+                false => shared.map_init(Vec::new, children).collect(),
+            };
+            below.extend(children?.into_iter().flatten());
             if below.len() > pages.count as usize {
                 return Err(Error::damaged());
             }

@@ -4,14 +4,15 @@ use std::time::{Duration, Instant};
 
 use sortie_sql::{Connection, Offload, rusqlite};
 
-use crate::judge::{check, compare};
+use crate::judge::{check, compare, ours, theirs};
 use crate::{database, series, wrap};
 
 /// Repeats a query, always with the right answer, until a device gives it. Says after how many runs.
 fn settle(db: &Connection, sql: &str) -> usize {
-    let start = Instant::now();
+    let (start, expected) = (Instant::now(), theirs(db, sql).unwrap());
     for runs in 0.. {
-        let placement = compare(db, sql, true).unwrap();
+        let (table, placement) = ours(db, sql).unwrap();
+        assert_eq!(table, expected, "{placement}");
         if placement.is_device() {
             return runs;
         }
@@ -44,6 +45,10 @@ fn quick_queries_stay_in_sqlite() {
 
 #[test]
 fn a_repeated_query_moves_and_no_run_pays_for_a_load() {
+    // Nothing is rehearsed on one core.
+    if std::thread::available_parallelism().unwrap().get() == 1 {
+        return;
+    }
     let folder = tempfile::tempdir().unwrap();
     // Pages are read a few at a time, or else rows are.
     for (file, kind) in [
@@ -54,7 +59,7 @@ fn a_repeated_query_moves_and_no_run_pays_for_a_load() {
         let script = format!(
             "PRAGMA journal_mode = wal; CREATE TABLE t(id INTEGER PRIMARY KEY, v, s) {kind};
              {} INSERT INTO t SELECT i, i % 9, printf('%.*c', 200 + i % 3, 'x') FROM s",
-            series(6000)
+            series(3000)
         );
         sqlite.execute_batch(&script).unwrap();
         let mut db = wrap(sqlite, Offload::Auto);
@@ -70,6 +75,6 @@ fn a_repeated_query_moves_and_no_run_pays_for_a_load() {
             .execute_batch("UPDATE t SET v = v + 1 WHERE id < 50")
             .unwrap();
         assert!(settle(&db, sql) > 1);
-        assert!(db.resident_bytes() > 6000);
+        assert!(db.resident_bytes() > 3000);
     }
 }
