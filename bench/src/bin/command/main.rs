@@ -3,6 +3,7 @@
 mod foreign;
 mod hashes;
 mod shell;
+mod sql;
 
 use std::path::PathBuf;
 
@@ -59,7 +60,7 @@ fn main() -> Result<()> {
     let options = Options::parse();
     let beside = std::env::current_exe()?.with_file_name("sortie");
     let program = std::path::absolute(options.sortie.unwrap_or(beside))?;
-    let mut jobs = Vec::from_iter(foreign::JOBS.iter().chain(hashes::JOBS));
+    let mut jobs = Vec::from_iter(foreign::JOBS.iter().chain(hashes::JOBS).chain(sql::JOBS));
     let named = |job: &Job| options.filters.iter().any(|text| job.name.contains(text));
     jobs.retain(|job| options.filters.is_empty() || named(job));
     ensure!(!jobs.is_empty(), "no job matches");

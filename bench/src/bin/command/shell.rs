@@ -33,10 +33,14 @@ impl Shell<'_> {
         }
     }
 
-    /// Runs a line whose words are parted by spaces.
+    /// Runs a line whose words are parted by spaces. It may end with ` <FILE`.
     pub fn attempt(&self, line: &str) -> Result<Run> {
         let [output, errors] = ["output", "errors"].map(|name| self.folder.join(name));
         let mut command = Command::new(self.program);
+        let (line, input) = line.split_once(" <").unwrap_or((line, ""));
+        if !input.is_empty() {
+            command.stdin(File::open(self.folder.join(input))?);
+        }
         command.args(line.split(' ')).current_dir(self.folder);
         command
             .stdout(File::create(&output)?)

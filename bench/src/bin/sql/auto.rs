@@ -2,210 +2,159 @@
 
 use crate::print::{heading, line, milliseconds};
 use crate::queries::Query;
-use crate::sides::{Outcome, add_row};
-use anyhow::{Context, Result, ensure};
+use crate::turns::{self, Player, Run};
+use anyhow::{Context, Result};
 use clap::Args;
 use rayon::prelude::*;
-use sortie_sql::{Connection, Offload, rusqlite};
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Instant;
+use sortie_bench::timing::median;
+use sortie_sql::rusqlite;
+use std::path::Path;
 
-/// With writes, another connection commits before the second run, and then before one in so many.
+/// With writes, another process commits before the second run, and then before one in so many.
 const WRITE_EVERY: usize = 8;
-const MOST_RUNS: usize = 100;
 /// Changes the file, and no answer.
 const WRITE: &str = "PRAGMA synchronous = OFF; UPDATE test SET account = account + 1 WHERE id = 1; \
     UPDATE test SET account = account - 1 WHERE id = 1";
+/// The last is the control: what it shows against the second is noise.
+const SIDES: [&str; 3] = ["auto", "never", "never"];
+const FEWEST_RUNS: usize = 3;
+const MOST_RUNS: usize = 100;
 
-/// Runs of one statement, on some connections in turn.
 #[derive(Args)]
-pub struct Sequence {
-    file: PathBuf,
-    sql: String,
-    /// For how long it is repeated
+pub struct Effort {
+    /// SQLite's time for one sequence of runs
+    #[arg(long, default_value = "1")]
     seconds: f64,
-    /// For each connection, `auto` or `never`
-    sides: Vec<String>,
-    #[arg(long)]
-    writes: bool,
-}
-
-impl Sequence {
-    /// Prints a line for each run: where it ran, its time, and the digest of its rows.
-    pub fn run(&self) -> Result<()> {
-        let open = |side: &String| {
-            let mut db = Connection::open(&self.file)?;
-            db.set_offload(if side == "auto" {
-                Offload::Auto
-            } else {
-                Offload::Never
-            });
-            Ok(db)
-        };
-        let sides = self.sides.iter().map(open).collect::<Result<Vec<_>>>()?;
-        let began = Instant::now();
-        for run in 0..MOST_RUNS {
-            if self.writes && run % WRITE_EVERY == 1 {
-                rusqlite::Connection::open(&self.file)?.execute_batch(WRITE)?;
-            }
-            sides.iter().try_for_each(|db| self.once(db))?;
-            if began.elapsed().as_secs_f64() >= self.seconds {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn once(&self, db: &Connection) -> Result<()> {
-        let (start, mut digest) = (Instant::now(), Vec::new());
-        let mut statement = db.prepare(&self.sql)?;
-        let mut rows = statement.run()?;
-        while let Some(row) = rows.next()? {
-            add_row(&mut digest, row.values());
-        }
-        let place = rows.placement().to_string();
-        drop(rows);
-        let numbers = [start.elapsed().as_secs_f64()].into_iter().chain(digest);
-        let numbers = Vec::from_iter(numbers.map(|number| number.to_string())).join("|");
-        println!(
-            "{}|{numbers}",
-            place.strip_prefix("device: ").unwrap_or("SQLite")
-        );
-        Ok(())
-    }
-}
-
-/// The runs of a sequence in a new process, with where each was.
-fn spawn(
-    file: &Path,
-    query: &Query,
-    seconds: f64,
-    sides: &[&str],
-) -> Result<Vec<(String, Outcome)>> {
-    let mut command = Command::new(std::env::current_exe()?);
-    command
-        .arg("sequence")
-        .arg(file)
-        .args([&query.sql, &seconds.to_string()]);
-    let output = command.args(sides).output()?;
-    ensure!(
-        output.status.success(),
-        "{}: {}",
-        output.status,
-        String::from_utf8_lossy(&output.stderr)
-    );
-    let run = |line: &str| {
-        let (place, numbers) = line.split_once('|').context("no time")?;
-        let mut digest: Vec<f64> = numbers
-            .split('|')
-            .map(str::parse)
-            .collect::<Result<_, _>>()?;
-        let time = digest.remove(0);
-        Ok((place.into(), Outcome { time, digest }))
-    };
-    str::from_utf8(&output.stdout)?.lines().map(run).collect()
+    /// How often each sequence is repeated, in new processes
+    #[arg(long, default_value = "7", value_parser = clap::value_parser!(u16).range(1..))]
+    repeats: u16,
 }
 
 /// From the start of a process to its exit.
 pub fn first(file: &Path, queries: &[Query]) -> Result<()> {
-    let process = |query, side| {
-        let start = Instant::now();
-        let mut run = spawn(file, query, 0.0, &[side])?.remove(0);
-        run.1.time = start.elapsed().as_secs_f64();
-        Ok(run)
+    let ours = |query: &Query| {
+        let runs = (0..3).map(|_| turns::whole(file, &query.sql, "auto"));
+        let mut runs = runs.collect::<Result<Vec<_>>>()?;
+        runs.sort_by(|a, b| a.outcome.time.total_cmp(&b.outcome.time));
+        Ok(runs.swap_remove(1))
     };
-    let ours: Result<Vec<_>> = queries.iter().map(|query| process(query, "auto")).collect();
-    let theirs: Result<Vec<_>> = queries
-        .par_iter()
-        .map(|query| process(query, "never"))
-        .collect();
+    let theirs = |query: &Query| turns::whole(file, &query.sql, "never");
+    let ours: Result<Vec<_>> = queries.iter().map(ours).collect();
+    let theirs: Result<Vec<_>> = queries.par_iter().map(theirs).collect();
     heading("Query", ["Runs on", "auto, ms", "SQLite, ms", "Speed"]);
-    for ((query, (place, ours)), (_, theirs)) in queries.iter().zip(ours?).zip(theirs?) {
-        ours.check(&theirs)?;
-        let speed = format!("{:.1}x", theirs.time / ours.time);
-        line(
-            &query.name,
-            [
-                place,
-                milliseconds(ours.time),
-                milliseconds(theirs.time),
-                speed,
-            ],
-        );
+    for ((query, ours), theirs) in queries.iter().zip(ours?).zip(theirs?) {
+        ours.outcome.check(&theirs.outcome)?;
+        let times = [ours.outcome.time, theirs.outcome.time];
+        let speed = format!("{:.1}x", times[1] / times[0]);
+        let [time, peer] = times.map(milliseconds);
+        line(&query.name, [ours.place().into(), time, peer, speed]);
     }
     Ok(())
 }
 
-/// Every run of a sequence, against SQLite's run just after it. A second connection with SQLite
-/// alone is judged in the same way, which shows how many are slow by chance.
-pub fn sequences(file: &Path, queries: &[Query], seconds: f64) -> Result<()> {
+/// The run of each side at one index of a sequence.
+type Round = [Run; SIDES.len()];
+
+/// One sequence, in new processes. It has `len` rounds, or else lasts for some of SQLite's seconds.
+fn sequence(
+    (file, sql, writes): (&Path, &str, bool),
+    repeat: usize,
+    len: Option<usize>,
+    seconds: f64,
+) -> Result<Vec<Round>> {
+    let players = SIDES.map(|side| Player::start(file, sql, side, 1 + repeat));
+    let mut players = players.into_iter().collect::<Result<Vec<_>>>()?;
+    let (mut rounds, mut spent) = (Vec::new(), 0.0);
+    for index in 0..len.unwrap_or(MOST_RUNS) {
+        if len.is_none() && index >= FEWEST_RUNS && spent > seconds {
+            break;
+        }
+        if writes && index % WRITE_EVERY == 1 {
+            rusqlite::Connection::open(file)?.execute_batch(WRITE)?;
+        }
+        // Whoever goes first meets colder caches, so each does in turn.
+        let first = repeat % SIDES.len();
+        let order = (0..SIDES.len()).map(|side| (first + side) % SIDES.len());
+        let runs = order.map(|side| players[side].turn());
+        let mut runs = runs.collect::<Result<Vec<_>>>()?;
+        runs.rotate_right(first);
+        let round = Round::try_from(runs).ok().context("a run is missing")?;
+        round[0].outcome.check(&round[1].outcome)?;
+        let times = round.each_ref().map(|run| milliseconds(run.outcome.time));
+        eprintln!(
+            "{repeat} {}: {} ms, {}",
+            index + 1,
+            times.join(" "),
+            round[0].placement
+        );
+        spent += round[1].outcome.time;
+        rounds.push(round);
+    }
+    Ok(rounds)
+}
+
+/// How much longer than SQLite's a run takes, as a share of the 10% or 1 ms that it may.
+fn strain(round: &Round, side: usize) -> f64 {
+    let [ours, theirs] = [side, 1].map(|side| round[side].outcome.time);
+    (ours - theirs) / f64::max(0.1 * theirs, 1e-3)
+}
+
+/// The cells of a table for the repeats of a sequence.
+fn judge(repeats: &[Vec<Round>]) -> Vec<String> {
+    let len = repeats[0].len();
+    let typical = |index: usize, of: &dyn Fn(&Round) -> f64| {
+        median(repeats.iter().map(|rounds| of(&rounds[index])).collect())
+    };
+    let time = |index, side: usize| milliseconds(typical(index, &|round| round[side].outcome.time));
+    let places = repeats[0].chunk_by(|a, b| a[0].place() == b[0].place());
+    let places = places.map(|alike| format!("{} {}", alike.len(), alike[0][0].place()));
+    let mut cells = vec![len.to_string(), Vec::from_iter(places.take(3)).join(", ")];
+    cells.extend([time(len - 1, 1), time(0, 0), time(len - 1, 0)]);
+    for side in [0, 2] {
+        let strains = (0..len).map(|index| typical(index, &|round| strain(round, side)));
+        let strains = Vec::from_iter(strains);
+        let worst = (0..len).max_by(|&a, &b| strains[a].total_cmp(&strains[b]));
+        let worst = worst.expect("there are runs");
+        let singles = repeats.iter().flatten().map(|round| strain(round, side));
+        let slow = |strain: &f64| *strain > 1.0;
+        cells.extend([
+            format!("{:.2} at {}", strains[worst], worst + 1),
+            strains.into_iter().filter(slow).count().to_string(),
+            singles.filter(slow).count().to_string(),
+        ]);
+    }
+    cells
+}
+
+/// Judges each run of a sequence against SQLite's run in the same round: by the median of the
+/// repeats, which parts a cost from noise, and singly, which shows a cost that comes at no fixed run.
+pub fn sequences(file: &Path, queries: &[Query], effort: &Effort) -> Result<()> {
+    let times = [
+        "Writes",
+        "Runs",
+        "On",
+        "SQLite, ms",
+        "First, ms",
+        "Last, ms",
+    ];
+    let verdicts = ["worst strain", "slow medians", "slow singles"];
+    let verdicts = ["auto", "Control"].map(|side| verdicts.map(|what| format!("{side}: {what}")));
     heading(
         "Query",
-        [
-            "Writes",
-            "Runs",
-            "SQLite, ms",
-            "First, ms",
-            "Last, ms",
-            "Worst",
-            "Slow",
-            "By chance",
-        ],
+        [&times.map(String::from), &verdicts.concat()[..]].concat(),
     );
-    for (query, writes) in queries
-        .iter()
-        .flat_map(|query| [(query, "no"), (query, "yes")])
-    {
-        let arguments = ["auto", "never", "never", "--writes"];
-        let runs = spawn(
-            file,
-            query,
-            seconds,
-            &arguments[..3 + usize::from(writes == "yes")],
-        )?;
-        runs.iter().try_for_each(|run| run.1.check(&runs[1].1))?;
-        let turns = runs.as_chunks::<3>().0;
-        let strain = |turn: &[(String, Outcome); 3], side: usize| {
-            let theirs = turn[1].1.time;
-            turn[side].1.time / (theirs + f64::max(0.1 * theirs, 1e-3))
-        };
-        let slow = |side| {
-            format!(
-                "{} of {}",
-                turns.iter().filter(|turn| strain(turn, side) > 1.0).count(),
-                turns.len()
-            )
-        };
-        let worst = turns
-            .iter()
-            .max_by(|a, b| strain(a, 0).total_cmp(&strain(b, 0)))
-            .context("no runs")?;
-        let worst = format!(
-            "{} for {}",
-            milliseconds(worst[0].1.time),
-            milliseconds(worst[1].1.time)
-        );
-        let places = turns.chunk_by(|a, b| a[0].0 == b[0].0).take(5);
-        let places =
-            Vec::from_iter(places.map(|alike| format!("{} {}", alike.len(), alike[0][0].0)))
-                .join(", ");
-        let (first, last) = (&turns[0], &turns[turns.len() - 1]);
-        let [theirs, first, last] =
-            [&last[1], &first[0], &last[0]].map(|run| milliseconds(run.1.time));
-        line(
-            &query.name,
-            [
-                writes.into(),
-                places,
-                theirs,
-                first,
-                last,
-                worst,
-                slow(0),
-                slow(2),
-            ],
-        );
+    for query in queries {
+        for (writes, word) in [(false, "no"), (true, "yes")] {
+            let mut repeats: Vec<Vec<Round>> = Vec::new();
+            for repeat in 0..effort.repeats.into() {
+                let (case, len) = ((file, &*query.sql, writes), repeats.first().map(Vec::len));
+                repeats.push(sequence(case, repeat, len, effort.seconds)?);
+            }
+            line(
+                &query.name,
+                [word.into()].into_iter().chain(judge(&repeats)),
+            );
+        }
     }
     Ok(())
 }

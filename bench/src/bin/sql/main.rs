@@ -7,6 +7,7 @@ mod queries;
 mod repeated;
 mod sides;
 mod tables;
+mod turns;
 #[path = "../../../../crates/sortie-sql/tests/suite/tpch/workload.rs"]
 mod workload;
 
@@ -25,7 +26,7 @@ struct Options {
     devices: Vec<String>,
     /// The peers. The extension and the wheel run on the first device
     #[arg(long, value_delimiter = ',', default_value = "sqlite,duckdb")]
-    #[arg(value_parser = ["sqlite", "duckdb", "extension", "wheel", "none"])]
+    #[arg(value_parser = ["sqlite", "duckdb", "python", "extension", "wheel", "none"])]
     peers: Vec<String>,
     /// The names of the queries to time [default: all]
     #[arg(long, value_delimiter = ',')]
@@ -53,24 +54,26 @@ enum Work {
     /// Every run of a repeated statement, under `auto` and in SQLite, with and without writes
     Auto {
         rows: usize,
-        /// How long each statement is repeated for
-        #[arg(long, default_value = "1")]
-        seconds: f64,
+        #[command(flatten)]
+        effort: auto::Effort,
     },
     /// Repeated TPC-H queries. For SQLite, the foreign keys are indexed
     Tpch { scale: f64 },
     #[command(hide = true)]
-    Sequence(auto::Sequence),
+    Sequence(turns::Sequence),
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if let Work::Sequence(sequence) = &options.work {
+        return sequence.run();
+    }
     // SQLite is quicker without its count of memory, above all on several threads.
     // SAFETY: SQLite has not been used yet, and this option takes an `int`.
     unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
     let scan = |rows, whole| tables::scan(&options.data, rows, whole);
     let (data, mut queries) = match options.work {
-        Work::Sequence(sequence) => return sequence.run(),
+        Work::Sequence(_) => unreachable!("it has run"),
         Work::Scan { rows, whole } => (scan(rows, whole)?, queries::scans()),
         Work::Layouts { rows } => (scan(rows, false)?, queries::for_layouts()),
         Work::First { rows } => (
@@ -92,7 +95,7 @@ fn main() -> Result<()> {
         _ if options.prepare => Ok(()),
         Work::Layouts { .. } => repeated::layouts(&options, &data.file, &queries),
         Work::First { .. } => auto::first(&data.file, &queries),
-        Work::Auto { seconds, .. } => auto::sequences(&data.file, &queries, seconds),
+        Work::Auto { ref effort, .. } => auto::sequences(&data.file, &queries, effort),
         _ => repeated::compare(&options, &data, &queries),
     }
 }

@@ -1,5 +1,5 @@
-"""DuckDB, or Sortie's extension or wheel. Each line of input is a verb and its argument, and gets a
-line of numbers."""
+"""DuckDB, Python's own sqlite3, or Sortie's extension or wheel. Each line of input is a verb and its
+argument, and gets a line of numbers."""
 
 import os
 import statistics
@@ -28,6 +28,8 @@ def prepare(sql):
     """A function that runs a query."""
     if side == "DuckDB":
         return lambda: db.sql(sql).to_arrow_table()
+    if side == "Python":
+        return lambda: db.execute(sql).fetchall()
     if side == "wheel":
         return lambda: sortie_sqlite.arrow(db, sql, offload="require")
     quoted = sql.replace("'", "''")
@@ -59,6 +61,9 @@ for line in sys.stdin:
 
         columns = {f"c{i}": numpy.memmap(f"{argument}/{i}", "i4" if i < 5 else "f8", "r") for i in range(8)}
         db.register("raw", pyarrow.table({"id": numpy.arange(1, len(columns["c0"]) + 1, dtype="i4"), **columns}))
+    elif verb == "status":
+        with open("/proc/self/status") as status:
+            numbers = [row.split()[1] for row in status if row.startswith(argument)]
     elif verb == "do":
         db.execute(argument)
     elif verb == "check":

@@ -41,6 +41,9 @@ count | count(*) |
 join | sum(u.normali5) | JOIN test u ON u.id = test.account % 1000 WHERE test.uniformi > 50
 range join | sum(u.normali5) | JOIN test u ON u.id BETWEEN test.id AND test.id + 2 WHERE test.uniformi > 90";
 
+/// These also take turns on one connection.
+const MIXED: [&str; 4] = ["one key", "1,000 keys", "first 5", "11"];
+
 fn parse(lines: &str) -> Vec<Query> {
     let query = |(index, line): (usize, &str)| {
         let parts = Vec::from_iter(line.split('|').map(str::trim));
@@ -66,11 +69,17 @@ pub fn named(names: &[&str]) -> Vec<Query> {
 }
 
 pub fn for_auto() -> Vec<Query> {
-    [
-        parse(AWKWARD),
-        named(&["1", "11", "199 groups", "text filter"]),
-    ]
-    .concat()
+    let scans = named(&["1", "11", "199 groups", "text filter"]);
+    let mut all = [parse(AWKWARD), scans].concat();
+    // What is done for a slow statement must not delay the quick ones after it.
+    let parts = all.iter().filter(|query| MIXED.contains(&&*query.name));
+    let sql = Vec::from_iter(parts.map(|query| &*query.sql)).join(";");
+    all.push(Query {
+        name: "mixed".into(),
+        sql,
+        ..all[0].clone()
+    });
+    all
 }
 
 /// Queries with small results, so that reading the table is all that is timed.

@@ -28,7 +28,9 @@ fn side(
 pub fn compare(options: &Options, data: &Data, queries: &[Query]) -> Result<()> {
     let wants = |peer: &&str| options.peers.contains(&peer.to_lowercase());
     let device = options.devices.first().context("no device")?;
-    let pythons = ["DuckDB", "extension", "wheel"].into_iter().filter(wants);
+    let pythons = ["DuckDB", "Python", "extension", "wheel"]
+        .into_iter()
+        .filter(wants);
     // The sides load their tables, and Sortie compiles, before anything is timed.
     let (connections, pythons) = std::thread::scope(|scope| {
         let pythons = scope.spawn(|| {
@@ -54,6 +56,9 @@ pub fn compare(options: &Options, data: &Data, queries: &[Query]) -> Result<()> 
     }
     for (name, mut python) in pythons.expect("the thread does not panic")? {
         sides.push(side(name, queries, |query| python.run(query))?);
+        if let Some(peak) = python.peak() {
+            println!("{name}: a peak of {peak} MiB");
+        }
     }
     if wants(&"sqlite") {
         // SQLite uses one core, so a few queries run side by side.

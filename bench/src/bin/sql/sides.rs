@@ -120,7 +120,7 @@ pub fn sqlite(file: &Path, sql: &str) -> Result<Outcome> {
     })
 }
 
-/// DuckDB, or Sortie's `extension` or `wheel`.
+/// DuckDB, Python's own SQLite, or Sortie's `extension` or `wheel`.
 pub struct Python {
     process: Process,
     is_duckdb: bool,
@@ -137,6 +137,12 @@ impl Python {
             process.ask::<f64>(line)?;
         }
         Ok(Self { process, is_duckdb })
+    }
+
+    /// The most MiB that it has had resident, where the system tells it.
+    pub fn peak(&mut self) -> Option<usize> {
+        let kib = cfg!(target_os = "linux").then(|| self.process.ask::<usize>("status VmHWM"));
+        Some(kib?.ok()? >> 10)
     }
 
     pub fn run(&mut self, query: &Query) -> Result<Outcome> {
