@@ -31,7 +31,11 @@ pub trait Body {
 }
 
 impl<F: Fn() -> Tree + Copy> Body for F {
-    const CALLEE: Callee = || conjure::<F>()();
+    const CALLEE: Callee = tree_of::<F>;
+}
+
+fn tree_of<F: Fn() -> Tree + Copy>() -> Tree {
+    conjure::<F>()()
 }
 
 /// What a shadow returns: the real result's type, the body, and how the first is `Linked`.
@@ -78,7 +82,7 @@ slot! {
 }
 
 impl<B: Body> Site for Called<B> {
-    const FACTS: Facts = Facts::One(|| Fact::Callee(B::CALLEE));
+    const FACTS: Facts = Facts::Ready(Fact::Callee(B::CALLEE));
 }
 
 /// Stands before a receiver, so that method lookup meets a number's own methods first.
@@ -202,12 +206,12 @@ impl<G, F, B: Body> Site for Associated<G, F, B> {
 }
 
 impl<G, F, B: Body> Site for Free<G, F, B> {
-    const FACTS: Facts = Facts::One(|| checked(type_name::<G>(), type_name::<F>(), B::CALLEE));
+    const FACTS: Facts = Facts::Free(type_name::<G>, type_name::<F>, B::CALLEE);
 }
 
 /// A function and its shadow are found in different namespaces, so one name can lead to an
 /// unmarked function and to the shadow of another that it hides.
-fn checked(shadow: &str, real: &str, callee: Callee) -> Fact {
+pub(super) fn checked(shadow: &str, real: &str, callee: Callee) -> Fact {
     let beside = shadow.match_indices("::device").any(|(end, _)| {
         let arguments = real.strip_prefix(&shadow[..end]);
         arguments.is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))

@@ -5,13 +5,20 @@ use std::marker::PhantomData;
 
 use sortie_tree::At;
 
-use super::call::{called_by, conjure, never};
+use super::call::{called_by, checked, conjure, never};
 use super::{Named, mirror};
-use crate::{AsConstant, Constant, Fact, Operand, Tree};
+use crate::{AsConstant, Callee, Constant, Fact, Operand, Tree};
+
+type TypeName = fn() -> &'static str;
 
 /// The facts of a slot. It is a constant, so that a function's many slots cost almost no code.
 pub enum Facts {
+    Ready(Fact),
+    /// One that takes code to make. Each such closure is two more functions for rustc to compile.
     One(fn() -> Fact),
+    Type(TypeName),
+    /// A free function's shadow, the function itself, and what the shadow calls.
+    Free(TypeName, TypeName, Callee),
     Many(&'static [Facts]),
     /// So many facts, of code that `#[cfg]` left out.
     Skip(usize),
@@ -20,7 +27,10 @@ pub enum Facts {
 impl Facts {
     fn push_to(&self, list: &mut Vec<Fact>) {
         match *self {
+            Self::Ready(fact) => list.push(fact),
             Self::One(fact) => list.push(fact()),
+            Self::Type(name) => list.push(Fact::Type(name())),
+            Self::Free(shadow, real, callee) => list.push(checked(shadow(), real(), callee)),
             Self::Many(all) => all.iter().for_each(|facts| facts.push_to(list)),
             Self::Skip(count) => list.resize(list.len() + count, Fact::Choice(0)),
         }
@@ -122,7 +132,7 @@ impl<T, const N: usize> Slot<[T; N]> {
 }
 
 impl<T: ?Sized> Site for Slot<T> {
-    const FACTS: Facts = Facts::One(|| Fact::Type(type_name::<T>()));
+    const FACTS: Facts = Facts::Type(type_name::<T>);
 }
 
 slot! {
@@ -144,7 +154,7 @@ impl<T> Built<T> {
 }
 
 impl<T: Named> Site for Built<T> {
-    const FACTS: Facts = Facts::One(|| Fact::Adt(T::ADT));
+    const FACTS: Facts = Facts::Ready(Fact::Adt(T::ADT));
 }
 
 slot! {
@@ -175,7 +185,11 @@ impl<T, F: Fn(Sink<T>) -> Constant> Known<T, F> {
 }
 
 impl<T, F: Fn(Sink<T>) -> Constant + Copy> Site for Known<T, F> {
-    const FACTS: Facts = Facts::One(|| Fact::Constant(|| conjure::<F>()(Sink(PhantomData))));
+    const FACTS: Facts = Facts::Ready(Fact::Constant(constant::<T, F>));
+}
+
+fn constant<T, F: Fn(Sink<T>) -> Constant + Copy>() -> Constant {
+    conjure::<F>()(Sink(PhantomData))
 }
 
 slot! {
@@ -188,7 +202,7 @@ impl<F: Fn(&[Operand]) -> String> Wording<F> {
 }
 
 impl<F: Fn(&[Operand]) -> String + Copy> Site for Wording<F> {
-    const FACTS: Facts = Facts::One(|| Fact::Format(|operands| conjure::<F>()(operands)));
+    const FACTS: Facts = Facts::Ready(Fact::Format(|operands| conjure::<F>()(operands)));
 }
 
 slot! {
@@ -241,7 +255,7 @@ impl<const N: usize> Choice<N> {
 }
 
 impl<const N: usize> Site for Choice<N> {
-    const FACTS: Facts = Facts::One(|| Fact::Choice(N));
+    const FACTS: Facts = Facts::Ready(Fact::Choice(N));
 }
 
 /// Stands for the facts of code that `#[cfg]` left out.

@@ -161,13 +161,17 @@ impl<'a> Body<'a> {
         quote! {{
             use ::sortie::__private::{self as __s, shadows::*};
             let #group = __s::Group::NEW;
-            #result.returns(|| {
+            // No code is made for what follows the loop.
+            if false {
                 loop {}
-                #bind
-                #declare
-                #group.fill(#slots);
-                #body
-            });
+                #result.returns(|| {
+                    loop {}
+                    #bind
+                    #declare
+                    #group.fill(#slots);
+                    #body
+                });
+            }
             let #place = (::core::file!(), ::core::line!(), ::core::column!());
             __s::tree(#bytes, #place, |x| x + 1, ::core::cfg!(debug_assertions), #all)
         }}

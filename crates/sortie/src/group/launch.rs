@@ -1,12 +1,12 @@
 //! Launches a kernel over groups.
 
-use sortie_front::Argument;
+use sortie_front::{Argument, Callee};
 use sortie_ir::Type;
 
 use super::Group;
 use crate::kernel::native::{blamed, vectorised};
 use crate::kernel::{
-    Binder, Capture, Cpu, Describer, Fixed, Options, Origin, Recipe, Variant, runs_natively,
+    Binder, Capture, Cpu, Describer, Fixed, List, Options, Origin, Recipe, Variant, runs_natively,
 };
 use crate::{Code, Device, Error, Kernel, Kind, Result, kernel};
 
@@ -132,18 +132,18 @@ impl Groups<'_> {
     ) -> Result<()> {
         let (count, lanes) = self.sizes()?;
         let group = Handle(self.counts);
-        let entry = kernel!(|()| group.blame(group.index(), || body.call((group,))));
+        let (recipe, captures) = (Recipe::new(describe::<K>), (group, (body, ())));
         let native = lanes == 1 && runs_natively(self.device, &body);
         let mut binder = Binder::new(self.device, origin, native);
         (binder.variant.lanes, binder.variant.options) = (Some(self.lanes), self.options);
         binder.allow(count * lanes);
-        entry.bind(&mut binder)?;
+        captures.bind_named(&["group", "body"], &mut binder)?;
         if !native {
             // SAFETY: it was bound from this kernel, and a group may have any index.
-            return unsafe { binder.launch(binder.compiled(Recipe::of(&entry))?, count) };
+            return unsafe { binder.launch(binder.compiled(recipe)?, count) };
         }
         let view = |cpu: &mut Cpu| (group.view(cpu), body.view(cpu));
-        let checked = binder.checked(Recipe::of(&entry))?;
+        let checked = binder.checked(recipe)?;
         binder.run(checked, count, view, |view, piece, failed| {
             vectorised(
                 view,
@@ -186,6 +186,19 @@ impl Groups<'_> {
         };
         Err(Error::InvalidArgument(problem))
     }
+}
+
+/// What a device runs for each lane, and the layout of its captures.
+fn describe<K: Code<(Group,)>>(describer: &mut Describer) -> (Callee, Argument) {
+    let captures = <(Handle, (Kernel<(Group,), K>, ()))>::describe(describer);
+    (entry(), captures)
+}
+
+/// A device calls whichever body is in the captures, so one entry serves for all. A generic one
+/// would have a type several times as long as its body's, which is slow to compile.
+fn entry() -> Callee {
+    let (group, body) = (Handle([0; 3]), kernel!(|_group: Group| ()));
+    kernel!(|()| group.blame(group.index(), || body.call((group,)))).callee()
 }
 
 /// The number of groups, which a kernel sees as its [`Group`].

@@ -157,15 +157,25 @@ pub(crate) fn windows<C: Chain, R: Send>(
     }
     let mut whole = Binder::new(device, origin, true);
     chain.bind(&mut whole)?;
+    gather(&whole, (span, step), streamed > 0, &each)
+}
+
+type Each<'e, R = ()> = dyn Fn(Range<usize>, &Device) -> Result<R> + Sync + 'e;
+
+/// What each window gives, in order.
+fn gather<R: Send>(
+    whole: &Binder,
+    (span, step): (usize, usize),
+    streams: bool,
+    each: &Each<R>,
+) -> Result<SmallVec<[R; 1]>> {
     let results = Vec::from_iter((0..span.div_ceil(step)).map(|_| Mutex::new(None)));
-    in_turn(&whole, (span, step), streamed > 0, &|items, device| {
+    in_turn(whole, (span, step), streams, &|items, device| {
         let slot = &results[items.start / step];
         each(items, device).map(|result| *slot.lock() = Some(result))
     })?;
     Ok(results.into_iter().flat_map(Mutex::into_inner).collect())
 }
-
-type Each<'e> = dyn Fn(Range<usize>, &Device) -> Result<()> + Sync + 'e;
 
 /// Runs the windows of the chain that `whole` has bound.
 fn in_turn(whole: &Binder, (span, step): (usize, usize), streams: bool, each: &Each) -> Result<()> {

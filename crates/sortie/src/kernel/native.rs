@@ -259,16 +259,21 @@ impl Binder<'_> {
         &self,
         checked: &Checked,
         count: usize,
-        view: impl FnOnce(&mut Cpu) -> V,
+        view: impl Fn(&mut Cpu) -> V,
         work: impl Fn(&V, Range<usize>, &AtomicBool) + Sync,
     ) -> Result<()> {
-        assert!(self.device.runs_native());
-        self.announce(count);
-        self.device.run_native(&self.bindings, || {
+        self.admit(count, &|| {
             // SAFETY: the buffers have just been admitted to `cpu`.
             let view = view(&mut unsafe { Cpu::in_place() });
             self.spread(checked, count, &|piece, failed| work(&view, piece, failed))
         })
+    }
+
+    /// It is not generic, since a kernel's closures have long types, which are slow to compile.
+    fn admit(&self, count: usize, run: &dyn Fn() -> Result<()>) -> Result<()> {
+        assert!(self.device.runs_native());
+        self.announce(count);
+        self.device.run_native(&self.bindings, run)
     }
 
     fn spread(&self, checked: &Checked, count: usize, work: &Work) -> Result<()> {

@@ -124,7 +124,19 @@ pub(crate) struct Checked {
     pub pace: Pace,
 }
 
+impl<K: Code<((),)>> Kernel<((),), K> {
+    pub(crate) fn callee(&self) -> Callee {
+        K::tree
+    }
+}
+
 impl Recipe {
+    /// That of a function which gives a kernel's code, and lays out its captures.
+    #[inline]
+    pub fn new(describe: fn(&mut Describer) -> (Callee, Argument)) -> Self {
+        Self(describe)
+    }
+
     /// That of a kernel which takes nothing, and finds its own place in the launch.
     #[inline]
     pub fn of<K: Code<((),)>>(_: &Kernel<((),), K>) -> Self {
