@@ -9,6 +9,7 @@ mod flatten;
 mod launch;
 mod limits;
 mod lockstep;
+pub(crate) mod parts;
 mod roll_call;
 mod rounding;
 mod spread;
@@ -110,6 +111,9 @@ pub(crate) fn finish(
     }
     if target.dialect != Dialect::Interpreter {
         vectorise::vectorise(kernel);
+    }
+    if wgsl.is_some() {
+        parts::cut(kernel);
     }
     debug_assert_eq!(kernel.validate(), Ok(()));
     Ok(Finished {

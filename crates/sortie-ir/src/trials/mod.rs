@@ -4,6 +4,7 @@ mod generator;
 mod machine;
 
 use crate::optimise::hasten;
+use crate::passes::parts;
 use crate::{Kernel, Shape, narrow, optimise, split_wide};
 use generator::Random;
 
@@ -43,8 +44,11 @@ fn compare(wide: bool, passes: &[fn(&mut Kernel)]) {
 }
 
 #[test]
-fn optimising_keeps_results_and_faults() {
-    compare(false, &[optimise, narrow]);
+fn optimising_and_cutting_into_parts_keep_results_and_faults() {
+    compare(
+        false,
+        &[optimise, narrow, |kernel| parts::cut_into(kernel, 7)],
+    );
 }
 
 #[test]
