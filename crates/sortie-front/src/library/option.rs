@@ -197,49 +197,32 @@ impl<T> Option<T> {
     }
 }
 
-#[device(std)]
-impl<T> Option<&T> {
-    fn copied(self) -> Option<T>
-    where
-        T: Copy,
-    {
-        match self {
-            Some(x) => Some(*x),
-            None => None,
+macro_rules! copying {
+    ($($reference:ty),*) => {$(
+        #[device(std)]
+        impl<T> Option<$reference> {
+            fn copied(self) -> Option<T>
+            where
+                T: Copy,
+            {
+                match self {
+                    Some(x) => Some(*x),
+                    None => None,
+                }
+            }
+            fn cloned(self) -> Option<T>
+            where
+                T: Clone,
+            {
+                match self {
+                    Some(x) => Some(T::clone(x)),
+                    None => None,
+                }
+            }
         }
-    }
-    fn cloned(self) -> Option<T>
-    where
-        T: Clone,
-    {
-        match self {
-            Some(x) => Some(T::clone(x)),
-            None => None,
-        }
-    }
+    )*};
 }
-
-#[device(std)]
-impl<T> Option<&mut T> {
-    fn copied(self) -> Option<T>
-    where
-        T: Copy,
-    {
-        match self {
-            Some(x) => Some(*x),
-            None => None,
-        }
-    }
-    fn cloned(self) -> Option<T>
-    where
-        T: Clone,
-    {
-        match self {
-            Some(x) => Some(T::clone(x)),
-            None => None,
-        }
-    }
-}
+copying!(&T, &mut T);
 
 #[device(std)]
 impl<T> Option<Option<T>> {

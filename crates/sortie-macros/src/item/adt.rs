@@ -192,12 +192,33 @@ impl Compound {
     /// The start of an impl, which holds where each field meets `bound`, and `more` do. With
     /// `for<..>`, a bound that fails leaves the impl unusable, and is no error.
     pub fn header(&self, name: TokenStream, bound: TokenStream, more: TokenStream) -> TokenStream {
+        self.header_for(name, bound, more, |_| true)
+    }
+
+    fn header_for(
+        &self,
+        name: TokenStream,
+        bound: TokenStream,
+        more: TokenStream,
+        is_bounded: impl Fn(&&Type) -> bool,
+    ) -> TokenStream {
         let (ty, (generics, _, clause)) = (&self.ty, self.generics.split_for_impl());
         let own = clause.into_iter().flat_map(|clause| &clause.predicates);
         let fields = self.variants.iter().flat_map(|variant| &variant.fields);
-        let mut types = Vec::from_iter(fields.map(|(_, ty)| ty));
+        let mut types = Vec::from_iter(fields.map(|(_, ty)| ty).filter(is_bounded));
         types.dedup_by_key(|ty| ty.to_token_stream().to_string());
         quote!(impl #generics #name for #ty where #(#own,)* #(for<'__any> #types: #bound,)* #more)
+    }
+
+    /// Whether a field only refers to more of this type. A bound on it would lead back to itself.
+    fn is_link(&self, field: &Type) -> bool {
+        let is_own = |word: &Ident| word == "Self" || names::mentions(&self.ty, &|own| own == word);
+        let is_name = |word: &Ident| match &self.ty {
+            Type::Path(ty) => word == "Self" || word == names::last(&ty.path),
+            _ => false,
+        };
+        let is_other = |word: &Ident| !is_own(word) && !names::among(word, "Option static");
+        names::mentions(field, &is_name) && !names::mentions(field, &is_other)
     }
 
     fn adt(&self, name: &Ident, derives_clone: bool) -> TokenStream {
@@ -245,7 +266,7 @@ impl Compound {
 
     fn impls(&self, adt: TokenStream) -> TokenStream {
         let name = quote!(__s::AsConstant);
-        let header = self.header(name.clone(), name, quote!());
+        let header = self.header_for(name.clone(), name, quote!(), |ty| !self.is_link(ty));
         let body = self.each_variant(|index, fields| {
             let fields = quote!(::std::vec![#(__s::AsConstant::as_constant(#fields)),*]);
             match self.is_enum {

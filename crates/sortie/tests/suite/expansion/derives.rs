@@ -124,3 +124,26 @@ fn packed_and_aligned_structs() {
     }
     compare!(both);
 }
+
+#[test]
+fn a_constant_may_refer_to_its_own_type() {
+    #[device]
+    enum Tree<'a, T> {
+        Leaf(T),
+        Fork(u32, &'a [Tree<'a, T>; 2]),
+    }
+    use Tree::{Fork, Leaf};
+    const TREE: Tree<u8> = Fork(9, &[Leaf(1), Fork(30, &[Leaf(2), Leaf(3)])]);
+
+    #[device]
+    fn classify(n: u32) -> u8 {
+        let mut at = &TREE;
+        loop {
+            match at {
+                Leaf(class) => return *class,
+                Fork(edge, sides) => at = &sides[usize::from(n > *edge)],
+            }
+        }
+    }
+    compare!(classify);
+}
