@@ -89,3 +89,17 @@ fn a_script_goes_on_after_an_error() {
         "{errors}"
     );
 }
+
+#[test]
+fn semicolons_that_end_no_statement() {
+    // Asking SQLite at each of these would take minutes.
+    let text = "a; -- b;\n".repeat(100_000);
+    let script = format!(
+        "SELECT nonsense('{text}'); /* it's;\n*/\n.tables\nCREATE TABLE [t;'](\"-;\", `;`); -- '
+         CREATE TRIGGER r AFTER INSERT ON [t;'] BEGIN\nSELECT 1;\nEND;
+         SELECT length('{text}') / 9 - 1 AS n;\n.tables"
+    );
+    let (_, out, errors) = sql(Path::new(":memory:"), &["--format", "csv"], script);
+    assert_eq!(out, "n\n99999\nt;'\n");
+    assert!(errors.ends_with("a statement failed\n"));
+}

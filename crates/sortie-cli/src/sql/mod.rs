@@ -1,6 +1,7 @@
 //! `sortie sql`: a shell for SQLite whose queries run on a device.
 
 mod format;
+mod pending;
 mod shell;
 
 use std::io::{self, IsTerminal};

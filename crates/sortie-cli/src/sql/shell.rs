@@ -6,11 +6,11 @@ use std::time::Instant;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use rustyline::error::ReadlineError;
-use sortie_sql::rusqlite::ffi;
 use sortie_sql::{Connection, Statement};
 
 use super::Options;
 use super::format::Printer;
+use super::pending::{Pending, first_len, is_complete};
 
 const HELP: &str = ".tables   list the tables and views
 .schema   print the statements that made them
@@ -22,18 +22,10 @@ pub struct Shell<'a> {
     printer: Printer<'a>,
     /// It is flushed after each statement.
     out: BufWriter<Stdout>,
-    /// The start of a statement that has not ended yet.
-    pending: String,
-    /// The line on which it starts, if the lines are a script's.
+    pending: Pending,
+    /// The line on which that starts, if the lines are a script's.
     start: Option<usize>,
     failures: usize,
-}
-
-/// Whether some text holds only whole statements, if any, and comments.
-fn is_complete(sql: &str) -> bool {
-    let sql = std::ffi::CString::new(format!(";{sql}"));
-    // SAFETY: it is a C string.
-    sql.is_ok_and(|sql| unsafe { ffi::sqlite3_complete(sql.as_ptr()) } != 0)
 }
 
 impl<'a> Shell<'a> {
@@ -43,7 +35,7 @@ impl<'a> Shell<'a> {
             options,
             printer: Printer::new(options.format, db.sqlite()),
             out: BufWriter::with_capacity(1 << 16, io::stdout()),
-            pending: String::new(),
+            pending: Pending::default(),
             start: None,
             failures: 0,
         }
@@ -58,7 +50,7 @@ impl<'a> Shell<'a> {
                 .ok()
                 .filter(|line| !line.contains('\0'));
             let line = line.with_context(|| format!("line {number} is not text in UTF-8"))?;
-            if self.pending.is_empty() && self.options.sql.is_none() {
+            if self.pending.text.is_empty() && self.options.sql.is_none() {
                 self.start = Some(number);
             }
             if !self.line(line.strip_suffix('\r').unwrap_or(&line))? {
@@ -85,20 +77,20 @@ impl<'a> Shell<'a> {
             .join(".sortie_history");
         let _ = editor.load_history(&history);
         loop {
-            let line = match editor.readline(if self.pending.is_empty() {
+            let line = match editor.readline(if self.pending.text.is_empty() {
                 "sortie> "
             } else {
                 "   ...> "
             }) {
                 Ok(line) => line,
                 Err(ReadlineError::Interrupted) => {
-                    self.pending.clear();
+                    self.pending = Pending::default();
                     continue;
                 }
                 Err(ReadlineError::Eof) => return Ok(()),
                 Err(error) => return Err(error.into()),
             };
-            let entry = format!("{}{line}", self.pending);
+            let entry = format!("{}{line}", self.pending.text);
             if entry.starts_with('.') || is_complete(&entry) {
                 editor.add_history_entry(entry)?;
                 let _ = editor.append_history(&history);
@@ -111,7 +103,7 @@ impl<'a> Shell<'a> {
 
     /// Takes one line of input, and says whether to go on.
     fn line(&mut self, line: &str) -> Result<bool> {
-        if self.pending.is_empty() {
+        if self.pending.text.is_empty() {
             let listing = |what: &str| {
                 format!(
                     "SELECT {what} FROM sqlite_schema WHERE name NOT LIKE 'sqlite\\_%' ESCAPE '\\'"
@@ -139,11 +131,7 @@ impl<'a> Shell<'a> {
     }
 
     fn add(&mut self, line: &str) -> Result<()> {
-        self.pending.extend([line, "\n"]);
-        // Looking at all of a long statement after each line would take the square of its length.
-        let may_end =
-            line.trim_end().ends_with([';', '/']) || line.contains(';') && line.contains("--");
-        match may_end && is_complete(&self.pending) {
+        match self.pending.add(line) {
             true => self.run_pending(),
             false => Ok(()),
         }
@@ -172,7 +160,7 @@ impl<'a> Shell<'a> {
     }
 
     fn run_pending(&mut self) -> Result<()> {
-        let pending = std::mem::take(&mut self.pending);
+        let pending = std::mem::take(&mut self.pending).text;
         let mut sql = &pending[..];
         while !sql.is_empty() {
             let start = Instant::now();
@@ -182,10 +170,7 @@ impl<'a> Shell<'a> {
                     self.statement(statement, start)
                 }
                 Err(error) => {
-                    let mut ends = sql.match_indices(';').map(|(at, _)| at + 1);
-                    sql = &sql[ends
-                        .find(|&end| is_complete(&sql[..end]))
-                        .unwrap_or(sql.len())..];
+                    sql = &sql[first_len(sql)..];
                     Err(error.into())
                 }
             };
