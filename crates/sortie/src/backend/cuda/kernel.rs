@@ -27,7 +27,7 @@ pub(super) struct Kernel {
 
 fn build(cuda: &Cuda, program: &Program) -> Result<Function> {
     let load = |image: &[u8]| Module::load(cuda.context, &program.kernel.name, image);
-    let module = cuda.nvrtc.build(program, &cuda.architecture, load)?;
+    let module = cuda.nvrtc.build(program, &[&cuda.architecture], load)?;
     let function = Function::new(&module, &program.kernel.name)?;
     function.allow_shared(program.dynamic_shared_bytes)?;
     Ok(function)

@@ -62,7 +62,10 @@ pub(crate) fn check_source(kernel: &Kernel) -> Result<()> {
     match Program::new(kernel.clone(), &target(227 << 10)) {
         Ok(program) => {
             crate::log::dump(&program, Dialect::Cuda);
-            nvrtc.build(&program, "--gpu-architecture=sm_90", |_| Ok(()))
+            let mut options = vec!["--gpu-architecture=sm_90"];
+            // The binary never runs, so it is not worth optimising in full.
+            options.extend((nvrtc.version >= (12, 9)).then_some("--Ofast-compile=mid"));
+            nvrtc.build(&program, &options, |_| Ok(()))
         }
         // It is beyond a card's limits, so it has no CUDA C.
         Err(_) => Ok(()),

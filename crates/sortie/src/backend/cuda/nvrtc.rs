@@ -158,11 +158,12 @@ impl Nvrtc {
         }
     }
 
-    /// What `load` makes of a program's binary, from the cache if it is there.
+    /// What `load` makes of a program's binary, from the cache if it is there. The options must
+    /// name an architecture.
     pub fn build<T>(
         &self,
         program: &Program,
-        architecture: &str,
+        options: &[&str],
         load: impl Fn(&[u8]) -> Result<T>,
     ) -> Result<T> {
         let floats = match program.kernel.fast_math {
@@ -170,7 +171,7 @@ impl Nvrtc {
             false => "--fmad=false",
         };
         let (name, source) = (&program.kernel.name, program.source());
-        let options = [architecture, floats, "--std=c++17", "-w"];
+        let options = [options, &[floats, "--std=c++17", "-w"]].concat();
         let setting = format!("NVRTC {:?} {options:?}", self.version);
         let key = [&setting, &source].map(|part| part.as_bytes());
         CACHE.get(name, Some(&key), &load, || {
