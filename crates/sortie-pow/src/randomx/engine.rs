@@ -26,8 +26,8 @@ const SUBGROUP_LANES: usize = 32;
 const UNIT_MACHINES: usize = 256;
 /// The machines for each core, if a hash is cut into launches.
 const CORE_MACHINES: usize = 4;
-/// If not, the hashes for each machine between two chances to stop, in light and in fast mode.
-const TURNS: [usize; 2] = [16, 64];
+/// If not, the hashes for each machine between two chances to stop.
+const TURNS: usize = 16;
 /// The iterations in a launch on a GPU.
 const SLICE: usize = 256;
 
@@ -312,8 +312,7 @@ impl<'a> Engine<'a> {
 
 impl batch::Engine for Engine<'_> {
     fn capacity(&self) -> usize {
-        let turns = TURNS[usize::from(self.key.dataset.is_some())];
-        self.machines.len() * if self.whole { turns } else { 1 }
+        self.machines.len() * if self.whole { TURNS } else { 1 }
     }
 
     fn run(&mut self, batch: &Batch, pulse: Pulse) -> Result<Vec<Outcome>> {

@@ -14,8 +14,6 @@ pub(crate) mod program;
 pub(crate) mod schedule;
 pub(crate) mod superscalar;
 mod team;
-#[cfg(target_arch = "x86_64")]
-mod x86;
 
 use sortie::device;
 use sortie::ops::aes::Block;

@@ -1,4 +1,4 @@
-//! Whole hashes on a core of `cpu`, with machine code for each program where there can be some.
+//! Whole hashes on a core of `cpu`.
 //!
 //! A hash that is cut into launches would find its scratchpad gone from the core's cache each time.
 
@@ -10,39 +10,8 @@ use super::generator::Aes;
 use super::interpret::interpret;
 use super::key::{Key, items};
 use super::machine::Running;
-use super::program::{File, Instruction};
 use crate::Result;
 use crate::batch::{Batch, Outcome};
-
-/// The address of a program's machine code, or 0. It holds until this thread translates another.
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-fn translate(instructions: &[Instruction], masks: [u64; 2], v2: bool) -> usize {
-    cfg_select! {
-        target_arch = "x86_64" => {
-            super::x86::translate(instructions, masks, v2).map_or(0, |entry| entry as usize)
-        }
-        _ => 0,
-    }
-}
-
-#[device(shadow)]
-fn translate(_: &[Instruction], _: [u64; 2], _: bool) -> usize {
-    0
-}
-
-/// Runs what this thread translated last. The scratchpad must be as large as its rules say.
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-unsafe fn enter(code: usize, file: &mut File, pad: &mut [u64]) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: it is an entry, whose addresses are masked to a level of the scratchpad.
-    unsafe {
-        std::mem::transmute::<usize, super::x86::Entry>(code)(file.as_mut_ptr(), pad.as_mut_ptr());
-    }
-}
-
-#[device(shadow)]
-unsafe fn enter(_: usize, _: &mut File, _: &mut [u64]) {}
 
 impl Engine<'_> {
     /// The outcome of each job, from one launch in which each machine takes job after job.
@@ -76,18 +45,13 @@ impl Engine<'_> {
                     machine.load(&aes, number == 0, &rules, opcodes);
                     let (program, v2) = (&machine.program, rules.v2);
                     let instructions = &program.instructions[..rules.instructions];
-                    let code = translate(instructions, program.masks, v2);
                     let (team, file) = (group.team(1), &mut machine.file);
                     Running { team, file, pad }.iterate(
                         (program, machine.addresses),
                         (0, iterations),
                         (if v2 { Some(&aes) } else { None }, light),
                         #[inline(always)]
-                        |file, pad| match code {
-                            0 => interpret(instructions, 0, file, pad, program.masks, v2),
-                            // SAFETY: nothing else runs on this thread until the group ends.
-                            _ => unsafe { enter(code, file, pad) },
-                        },
+                        |file, pad| interpret(instructions, 0, file, pad, program.masks, v2),
                         #[inline(always)]
                         |numbers| {
                             if light {
