@@ -94,9 +94,9 @@ pub fn on_each_device(check: impl Fn(&Device) -> sortie::Result<()>) {
     }
 }
 
-/// The launches in a test that makes many: `SORTIE_TEST_LAUNCHES`, or else its usual number.
-pub fn launches(usual: u32) -> u32 {
-    std::env::var("SORTIE_TEST_LAUNCHES").map_or(usual, |n| n.parse().unwrap())
+/// Whether `SORTIE_TEST_SHORT` asks for fewer long inputs and launches, as racecheck needs.
+pub fn is_short() -> bool {
+    std::env::var_os("SORTIE_TEST_SHORT").is_some()
 }
 
 /// Whether this process was started by [`rerun`].

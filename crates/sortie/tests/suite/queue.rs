@@ -6,7 +6,7 @@ use sortie::launch::Access;
 use sortie::{Device, Error, Result};
 
 use crate::hand_built::{Step, Twist, assert_fault};
-use crate::{is_rerun, launches, on_each_device, rerun};
+use crate::{is_rerun, on_each_device, rerun};
 
 /// Ones, but for zeros from item 700 on.
 fn bad_input(device: &Device) -> Result<sortie::Buffer<u32>> {
@@ -106,7 +106,7 @@ fn sixteen_threads_share_a_device_in_flat_memory() {
     if !is_rerun() {
         return print!("{}", rerun(&[]));
     }
-    let launches = launches(3200);
+    let launches = std::env::var("SORTIE_TEST_LAUNCHES").map_or(3200, |n| n.parse().unwrap());
     on_each_device(|device| {
         let step = Step::new(device, Twist::Fault)?;
         let count = |start: u32, rounds: u32| -> Result<()> {

@@ -7,7 +7,7 @@ use sortie::prelude::*;
 use sortie::{Kind, Result};
 
 use crate::hand_built::{Step, Twist, assert_fault};
-use crate::{devices, foreign, is_rerun, launches, on_each_device, rerun};
+use crate::{devices, foreign, is_rerun, is_short, on_each_device, rerun};
 
 #[test]
 fn a_replay_takes_new_scalars_buffers_and_shapes() {
@@ -138,7 +138,8 @@ fn a_long_burst_runs_in_order_with_each_launch_s_own_arguments() {
     on_each_device(|device| {
         let rounds = match device.info().kind {
             Kind::Cpu => 40,
-            _ => launches(30_000) as usize / 3,
+            _ if is_short() => 1000,
+            _ => 10_000,
         };
         let step = Step::new(device, Twist::None)?;
         let mut expected = Vec::from_iter(0..LEN as u32);

@@ -92,7 +92,9 @@ fn cases(device: &Device, boundaries: &[usize], len: usize) -> Vec<(Spread, usiz
     let around = boundaries.iter().flat_map(|&at| [at - 1, at, at + 1]);
     let mut lens = Vec::from_iter([0, 1, 2, 33].into_iter().chain(around));
     let mut each = vec![len];
-    if is_thorough(device) && device.name() != "cpu:ir" {
+    if crate::is_short() {
+        lens.extend([73_729, 800_003]);
+    } else if is_thorough(device) && device.name() != "cpu:ir" {
         lens.extend(
             [1 << 14, 1 << 16, 73_728, 1 << 17]
                 .into_iter()

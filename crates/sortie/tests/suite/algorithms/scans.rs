@@ -48,7 +48,7 @@ fn scans_keep_their_operands_in_order() {
                 .map(|case| case.1),
         );
         lens.dedup();
-        lens.extend(is_thorough(device).then_some(9_000_001));
+        lens.extend((is_thorough(device) && !crate::is_short()).then_some(9_000_001));
         for len in lens {
             let (maps, expected) = (device.upload(&maps(len))?, running(&maps(len)));
             agree(
