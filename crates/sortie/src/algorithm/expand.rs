@@ -8,6 +8,9 @@ use crate::{Buffer, Chain, Code, Data, Kernel, Result, device, kernel};
 
 /// The items that a subgroup takes.
 const RUN: usize = 256;
+/// A subgroup shares the writing of an item that yields more than this, and more than its
+/// neighbours together. So an iterator that cannot skip takes at most twice as long for it.
+const LONG: usize = 256;
 
 /// What the kernel of [`flat_map`](super::Algorithms::flat_map) gives: a range, an array, an
 /// option, or any other iterator that a kernel can run.
@@ -18,6 +21,14 @@ pub trait Expansion {
 
     /// Visits its items in order.
     fn expand(self, visit: impl FnMut(Self::Item));
+
+    /// Visits the `first`th item, and every `step`th after it.
+    #[doc(hidden)]
+    fn expand_every(self, first: usize, step: usize, visit: impl FnMut(Self::Item));
+
+    /// The number of its items.
+    #[doc(hidden)]
+    fn yields(self) -> usize;
 }
 
 #[device]
@@ -29,6 +40,20 @@ impl<T: Data, I: Iterator<Item = T>, E: IntoIterator<Item = T, IntoIter = I>> Ex
         for item in self {
             visit(item);
         }
+    }
+
+    #[inline(always)]
+    fn expand_every(self, first: usize, step: usize, mut visit: impl FnMut(T)) {
+        let (mut items, mut skipped) = (self.into_iter(), first);
+        while let Some(item) = items.nth(skipped) {
+            visit(item);
+            skipped = step - 1;
+        }
+    }
+
+    #[inline(always)]
+    fn yields(self) -> usize {
+        self.into_iter().count()
     }
 }
 
@@ -52,7 +77,7 @@ pub(super) fn flat_map<T: Data, E: Expansion>(
                 .step_by(team.lanes())
             {
                 if let Some(item) = group.item(&chain, index) {
-                    group.blame(index, || expand.call((item,)).expand(|_| total += 1));
+                    total += group.blame(index, || expand.call((item,)).yields());
                 }
             }
             let total = team.reduce(total, |a: usize, b| a + b);
@@ -76,24 +101,34 @@ pub(super) fn flat_map<T: Data, E: Expansion>(
                 *ends.get_unchecked(team.index() - 1)
             };
             for row in 0..RUN / team.lanes() {
-                let (index, mut count) = (team.index() * RUN + row * team.lanes() + team.lane(), 0);
+                let index = team.index() * RUN + row * team.lanes() + team.lane();
                 let item = if index < len {
                     group.item(&chain, index)
                 } else {
                     None
                 };
-                if let Some(item) = item {
-                    expand.call((item,)).expand(|_| count += 1);
-                }
+                let count = item.map_or(0, |item| expand.call((item,)).yields());
                 let (before, total) = team.exclusive_scan(count, 0, |a: usize, b| a + b);
-                let mut next = start + before;
-                if let Some(item) = item {
-                    expand.call((item,)).expand(|yielded| {
-                        if next < output.len() {
-                            output.write(next, yielded);
-                        }
-                        next += 1;
-                    });
+                let put = |next: &mut usize, step: usize, yielded| {
+                    if *next < output.len() {
+                        output.write(*next, yielded);
+                    }
+                    *next += step;
+                };
+                let (lanes, mut next) = (team.lanes(), start + before);
+                let long = lanes > 1 && count > LONG.max(total / 2);
+                let longs = team.ballot(long);
+                if longs != 0 {
+                    let owner = longs.trailing_zeros() as usize;
+                    let (item, first) = team.shuffle((item, next), owner);
+                    let mut next = first + team.lane();
+                    if let Some(item) = item {
+                        let put = |yielded| put(&mut next, lanes, yielded);
+                        expand.call((item,)).expand_every(team.lane(), lanes, put);
+                    }
+                }
+                if let Some(item) = if long { None } else { item } {
+                    (expand.call((item,))).expand(|yielded| put(&mut next, 1, yielded));
                 }
                 start += total;
             }

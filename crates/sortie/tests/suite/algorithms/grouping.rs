@@ -53,21 +53,17 @@ fn runs_are_counted_and_dropped() {
 fn flat_map_yields_in_order() {
     on_quick_devices(|device| {
         for case @ (spread, len) in cases(device, &[2048], 3000) {
-            let words = spread.words(len);
-            let found = device
-                .upload(&words)?
-                .iter()
-                .copied()
-                .flat_map(kernel!(|word| (0..word % 4).zip(std::iter::repeat(word))))?;
-            agree(
-                &found,
-                &Vec::from_iter(
-                    words
-                        .iter()
-                        .flat_map(|&word| (0..word % 4).zip(repeat(word))),
-                ),
-                case,
-            )?;
+            // Some runs are long, and some of those are neighbours.
+            let run = |(index, word): (usize, u32)| match index % 500 {
+                0 | 40 | 41 => (word, 200 + word % 300),
+                _ => (word, word % 4),
+            };
+            let runs = Vec::from_iter(spread.words(len).into_iter().enumerate().map(run));
+            let expand = kernel!(|(word, len): (u32, u32)| (0..len).zip(std::iter::repeat(word)));
+            let found = device.upload(&runs)?.iter().copied().flat_map(expand)?;
+            let expand = |(word, len)| (0..len).zip(repeat(word));
+            let expected = Vec::from_iter(runs.into_iter().flat_map(expand));
+            agree(&found, &expected, case)?;
         }
         agree(
             &device.range(0..2).flat_map(kernel!(|n| [n, n + 5]))?,
