@@ -120,8 +120,10 @@ fn rows(family: Family) -> Vec<Row> {
             }
         }
     }
-    for (name, spread, thrust) in OTHERS.into_iter().filter(|_| family != Family::Cpu) {
-        add(name.into(), (name, spread), LARGE, thrust);
+    for (name, spread, thrust) in OTHERS {
+        if family != Family::Cpu || name == "sort_by" {
+            add(name.into(), (name, spread), LARGE, thrust);
+        }
     }
     rows
 }

@@ -27,11 +27,11 @@ fn timed<R>(call: impl FnOnce() -> R) -> (f64, R) {
     (start.elapsed().as_secs_f64(), result)
 }
 
-fn sort<T: Copy + Ord + Send + Sync + Into<u64> + 'static>(input: Vec<T>) -> Work {
+fn sort<T: Copy + Sync + Into<u64> + 'static>(input: Vec<T>, sort: fn(&mut [T])) -> Work {
     let mut keys = input.clone();
     Box::new(move |checks| {
         keys.copy_from_slice(&input);
-        let (seconds, ()) = timed(|| keys.par_sort_unstable());
+        let (seconds, ()) = timed(|| sort(&mut keys));
         Ok((seconds, if checks { checksum(&keys) } else { 0 }))
     })
 }
@@ -57,14 +57,16 @@ fn scan(input: &[u32], output: &mut [u32]) {
 
 pub fn prepare(name: &str, spread: Spread, len: usize) -> Work {
     if name == "sort_u64" {
-        return sort(table(len, |index| value(spread, index, len)));
+        let keys = table(len, |index| value(spread, index, len));
+        return sort(keys, <[_]>::par_sort_unstable);
     }
     let (input, mut output) = (
         table(len, |index| (value(spread, index, len) >> 32) as u32),
         vec![0; len],
     );
     match name {
-        "sort" => sort(input),
+        "sort" => sort(input, <[_]>::par_sort_unstable),
+        "sort_by" => sort(input, |keys| keys.par_sort_by(u32::cmp)),
         "sum" => Box::new(move |_| Ok(timed(|| input.par_iter().sum::<u32>().into()))),
         "scan" => Box::new(move |checks| {
             let (seconds, ()) = timed(|| scan(&input, &mut output));

@@ -122,9 +122,10 @@ impl<T: Data> Tile<'_, T> {
                         (from + first, from + middle, from + end),
                         (from + first, end - first),
                     );
-                    merge_strand(rows, sides, part, before, |k, row| {
-                        rows.write(target + k, row)
-                    });
+                    let emit = |k: usize, row| rows.write(target + k, row);
+                    if !merge_inwards(rows, sides, before, emit) {
+                        merge_strand(rows, sides, part, before, emit);
+                    }
                     first = end;
                 }
                 return room - from;
@@ -200,6 +201,61 @@ unsafe fn merge_strand<T: Data>(
     }
 }
 
+/// Gives `emit` each row of the same merge with its place, working from both ends at once, since a
+/// core can overlap the two. Gives false if an inconsistent order made the ends pass each other.
+///
+/// # Safety
+///
+/// The rows must be written.
+#[device]
+#[inline(always)]
+unsafe fn merge_inwards<T: Data>(
+    rows: Scattered<T>,
+    (start, middle, end): (u32, u32, u32),
+    before: impl Fn(T, T) -> bool,
+    emit: impl Fn(usize, T),
+) -> bool {
+    let (mut left, mut left_end) = (start as usize, middle as usize);
+    let (mut right, mut right_end) = (middle as usize, end as usize);
+    let (mut front, mut back) = (0, right_end - left);
+    // SAFETY: in so few steps, neither end can pass the rows that a side has left.
+    unsafe {
+        while left < left_end && right < right_end {
+            for _ in 0..(left_end - left).min(right_end - right) {
+                let (a, b) = (rows.read(left), rows.read(right));
+                let swaps = before(b, a);
+                emit(front, pick(swaps, b, a));
+                (left, right) = (left + !swaps as usize, right + swaps as usize);
+
+                let (a, b) = (rows.read(left_end - 1), rows.read(right_end - 1));
+                let swaps = before(b, a);
+                emit(back - 1, pick(swaps, a, b));
+                (left_end, right_end) = (left_end - swaps as usize, right_end - !swaps as usize);
+                (front, back) = (front + 1, back - 1);
+            }
+        }
+        if left > left_end || right > right_end {
+            return false;
+        }
+        let rest = if left < left_end { left } else { right };
+        for k in 0..back - front {
+            emit(front + k, rows.read(rest + k));
+        }
+    }
+    true
+}
+
+/// An `if` that a CPU must not turn into a branch, which it would guess wrong half of the time.
+#[inline(always)]
+fn pick<T>(condition: bool, yes: T, no: T) -> T {
+    std::hint::select_unpredictable(condition, yes, no)
+}
+
+#[device(shadow)]
+fn pick<T>(condition: bool, yes: T, no: T) -> T {
+    if condition { yes } else { no }
+}
+
 /// Sorts up to [`STRAND`] rows where they lie, by swapping neighbours in registers.
 #[device]
 #[inline(always)]
@@ -222,7 +278,7 @@ unsafe fn sort_strand<T: Data>(
                 let k = 2 * pair + round % 2;
                 let (a, b) = (strand[k], strand[k + 1]);
                 let swaps = (k + 1 < len) & before(b, a);
-                (strand[k], strand[k + 1]) = (if swaps { b } else { a }, if swaps { a } else { b });
+                (strand[k], strand[k + 1]) = (pick(swaps, b, a), pick(swaps, a, b));
             }
         }
         for k in 0..STRAND {
