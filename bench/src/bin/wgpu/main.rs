@@ -40,7 +40,9 @@ fn on_both<T: Data + Pod + Debug + Sync>(
         launch(&mut buffer)?;
         let result = buffer.to_vec()?;
         let wait = move || Ok(device.synchronize()?);
-        Ok((result, batches(move || Ok(launch(&mut buffer)?), wait)))
+        let mut batch = batches(move || Ok(launch(&mut buffer)?), wait);
+        // The first batch of a turn also waits for the card to leave the other side's context.
+        Ok((result, move || batch().and_then(|_| batch())))
     };
     let (ours, theirs) = (side(bench.device.clone())?, side(Device::open("cuda")?)?);
     check(&ours.0, &theirs.0)?;
