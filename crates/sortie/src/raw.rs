@@ -30,7 +30,8 @@ pub enum Queue {
         /// The `cl_command_queue`.
         queue: *mut c_void,
     },
-    /// A wgpu device, to which Sortie has submitted all its earlier work.
+    /// A wgpu device, to which Sortie has submitted all its earlier work. Only one from
+    /// [`Device::from_wgpu`] is sure to be able to draw.
     #[cfg(feature = "wgpu")]
     Wgpu {
         /// The device.

@@ -152,6 +152,11 @@ impl Arrays {
         }
     }
 
+    /// The word at a byte of the block.
+    pub fn block_word(&self, at: usize) -> String {
+        (self.place(Array::Block, String::new(), Some(at as u32))).word(0, 4)
+    }
+
     fn place(&self, array: Array, byte: String, known: Option<u32>) -> Place {
         Place {
             array: array.name(),
@@ -295,11 +300,7 @@ impl Printer<'_> {
             self.kernel.constant(index),
         ) {
             (Some(number), ..) => {
-                let at = (self.program.offsets_at() + 4 * number) as u32;
-                let start = self
-                    .arrays
-                    .place(Array::Block, String::new(), Some(at))
-                    .word(0, 4);
+                let start = (self.arrays).block_word(self.program.offsets_at() + 4 * number);
                 let start = self.bind(format!("start{number}"), &start);
                 self.arrays
                     .place(array, format!("({start} + {byte})"), None)
@@ -324,13 +325,7 @@ impl Printer<'_> {
             return element;
         }
         let place = self.place(memory, index);
-        let (
-            Element {
-                bytes: size,
-                atomic,
-            },
-            bytes,
-        ) = (place.element, ty.bytes());
+        let (size, atomic, bytes) = (place.element.bytes, place.element.atomic, ty.bytes());
         if !atomic && bytes < size.max(8) {
             return self.join(ty, |word| match bytes {
                 ..4 => place.extract(&place.word(0, bytes), 4, bytes),
@@ -364,13 +359,7 @@ impl Printer<'_> {
             return self.line(format!("{element} = {x};"));
         }
         let place = self.place(memory, index);
-        let (
-            Element {
-                bytes: size,
-                atomic,
-            },
-            bytes,
-        ) = (place.element, ty.bytes());
+        let (size, atomic, bytes) = (place.element.bytes, place.element.atomic, ty.bytes());
         let word = |word| self.word(ty, &x, word);
         let whole = |first| match (place.element(first), size) {
             (element, _) if atomic => {

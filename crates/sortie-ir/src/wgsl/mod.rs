@@ -17,7 +17,8 @@
 //!
 //! # Dispatches
 //!
-//! A dispatch has one dimension. A launch of more groups than the device allows goes in parts.
+//! A dispatch has two dimensions, and its groups are numbered row by row. The `u32` at
+//! [`Program::groups_at`] in the block says how many of them run, which must be under 2^31.
 
 mod control;
 mod expression;
@@ -138,6 +139,11 @@ impl Program {
     /// Where the offsets of the buffers are in the block of a launch in WGSL, in bytes.
     pub fn offsets_at(&self) -> usize {
         self.offsets_at
+    }
+
+    /// Where the number of a dispatch's groups is in its block, in bytes.
+    pub fn groups_at(&self) -> usize {
+        self.offsets_at - 4
     }
 
     /// The source of a program that was made for [`Dialect::Wgsl`](crate::Dialect::Wgsl). It checks

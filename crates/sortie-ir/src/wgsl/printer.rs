@@ -88,6 +88,7 @@ impl Printer<'_> {
     /// A fault is recorded here, once, since drivers would copy the recorder to every check.
     fn entry(&mut self) {
         let (lanes, name) = (self.program.lanes, &self.kernel.name);
+        let groups = self.arrays.block_word(self.program.groups_at());
         let record = self
             .program
             .recorder
@@ -104,11 +105,12 @@ var<private> stopped: bool;
 var<private> faulted: bool;
 
 @compute @workgroup_size({lanes})
-fn {name}(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: vec3<u32>) {{
+fn {name}(@builtin(local_invocation_index) index: u32, @builtin(workgroup_id) id: vec3<u32>,
+    @builtin(num_workgroups) size: vec3<u32>) {{
   lane = index;
-  group = id.x;
-  zero = id.y;
-  run();
+  group = id.x + id.y * size.x;
+  zero = {groups} >> 31u;
+  if id.x + id.y * size.x < {groups} {{ run(); }}
 {}}}",
             record.unwrap_or_default()
         ));

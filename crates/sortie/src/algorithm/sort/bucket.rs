@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::super::key::{Key, precedes};
 use super::super::rows::Rows;
 use super::super::tile::{MOST_HELD, scan_counts};
-use super::Sort;
 use super::level::{BUCKETS, COUNTERS, CROWDED, Run};
 use super::radix::Radix;
 use crate::kernel::{Count, Fixed, Scattered};
@@ -30,15 +29,8 @@ impl<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'_, A, B, F
         crowded: &mut Buffer<Run>,
         batch: usize,
     ) -> Result<()> {
-        let Sort {
-            device,
-            origin,
-            shape,
-            len,
-            stable,
-            home,
-            spare,
-        } = self.sort;
+        let sort = self.sort;
+        let (device, shape, home, spare) = (sort.device, sort.shape, sort.home, sort.spare);
         let mut counters = self.counters.slice_mut(batch * COUNTERS..);
         let (listed, mut rest) = counters.split_at_mut(CROWDED);
         let (listed, crowds) = (listed.as_slice(), rest.as_atomic());
@@ -46,13 +38,14 @@ impl<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'_, A, B, F
         let (size_bits, bin_bits, stable) = (
             Fixed(shape.size_bits),
             Fixed(shape.bin_bits),
-            Fixed(stable.into()),
+            Fixed(sort.stable.into()),
         );
         let sixteenths = Fixed(shape.sixteenths);
-        let groups = (2 * len / shape.bucket + 1).min(64 * device.info().compute_units as usize);
+        let groups =
+            (2 * sort.len / shape.bucket + 1).min(64 * device.info().compute_units as usize);
         let step = Count(groups);
         device.groups(groups).lanes(shape.count_lanes).launch(
-            origin,
+            sort.origin,
             // SAFETY: listed buckets fit and do not overlap, and there is room to list each again.
             kernel!(|group| unsafe {
                 let listed = *listed.get_unchecked(BUCKETS) as usize;
@@ -147,7 +140,10 @@ unsafe fn sort_bucket<T: Data, K: Key>(
             },
             |k: usize| (k * group.lanes() + group.lane()) as u32,
         );
-        let at = |k: usize| (bucket.start + index(k).min(len - 1)) as usize;
+        // Indices that were the same for every bucket would each be kept in a register.
+        let (first, end) = (bucket.start + index(0), bucket.start + len);
+        let own = |k: usize| first + (k * group.lanes()) as u32;
+        let at = |k: usize| own(k).min(end - 1) as usize;
         let mut rows = [load(index(0).min(len - 1)); MOST_HELD];
         // Some drivers would not overlap loads that each had a branch.
         if bucket.link == 0 {
@@ -161,7 +157,7 @@ unsafe fn sort_bucket<T: Data, K: Key>(
         }
         let idle = (1 << most_bin_bits) + group.lane() % IDLE_BINS;
         let bin_at = |k: usize| {
-            if index(k) < len {
+            if own(k) < end {
                 bin_of(rows[k], index(k))
             } else {
                 idle

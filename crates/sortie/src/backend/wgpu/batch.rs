@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use wgpu::{BindGroup, CommandEncoder, ComputePass};
 
 use super::pipeline::Pipeline;
-use super::{NEEDED, Wgpu};
+use super::{NEEDED, SPIN, Wgpu};
 use crate::Result;
 
 /// The size of the parcel, and the most that one piece of work may put in it.
@@ -23,6 +23,9 @@ pub(super) const MAX_PACKED: usize = PARCEL / 2;
 const MAX_SCRATCH: u64 = 16 << 20;
 /// With this many commands, the device starts while the host gathers more.
 const MAX_COMMANDS: u32 = 128;
+/// An idle device starts with this many, if they have enough groups to outlast a second submit.
+const FIRST_COMMANDS: u32 = 4;
+const FIRST_GROUPS: u64 = 1024;
 const MAX_BIND_GROUPS: usize = 4096;
 /// How often the watcher looks at the batch, and after how many idle looks it sleeps.
 const TICK: Duration = Duration::from_millis(1);
@@ -48,11 +51,16 @@ pub(super) struct Batch {
     /// What the pass has set.
     bound: Bound,
     commands: u32,
+    groups: u64,
+    /// Whether anything has been submitted since the last wait for all.
+    pub started: bool,
     /// What the parcel will hold when these commands run.
     contents: Vec<u8>,
     scratch: Option<wgpu::Buffer>,
     bind_groups: FxHashMap<Bound, BindGroup>,
     last: Submission,
+    /// The last submit that is known to ring the device's bell.
+    ringing: Submission,
     /// The watcher, while it sleeps.
     sleeper: Option<thread::Thread>,
 }
@@ -62,7 +70,9 @@ impl Wgpu {
     #[inline]
     pub(super) fn begin(&self, bytes: usize) -> Result<MutexGuard<'_, Batch>> {
         let mut batch = self.batch.lock();
-        if batch.commands >= MAX_COMMANDS || batch.contents.len() + bytes > MAX_PACKED {
+        let starts = !batch.started && batch.groups >= FIRST_GROUPS;
+        let most = if starts { FIRST_COMMANDS } else { MAX_COMMANDS };
+        if batch.commands >= most || batch.contents.len() + bytes > MAX_PACKED {
             batch.submit(self)?;
         }
         batch.commands += 1;
@@ -70,6 +80,21 @@ impl Wgpu {
             watcher.unpark();
         }
         Ok(batch)
+    }
+
+    /// Waits for all that is queued.
+    pub(super) fn drain(&self) -> Result<()> {
+        let mut batch = self.batch.lock();
+        // With nothing gathered, the last submit may be the application's.
+        let gathered = batch.encoder.is_some();
+        let submission = Some(batch.submit(self)?).filter(|_| gathered);
+        let ringing = submission.filter(|&it| it == batch.ringing);
+        batch.started = false;
+        drop(batch);
+        match self.bell.as_ref().zip(ringing) {
+            Some((bell, submission)) if bell.hears(submission, SPIN) => self.check(),
+            _ => self.wait(submission),
+        }
     }
 }
 
@@ -91,13 +116,14 @@ impl Batch {
         start
     }
 
+    /// Runs so many groups in rows, the last of which may have a few more.
     pub fn dispatch<'a>(
         &mut self,
         gpu: &Wgpu,
         pipeline: &Pipeline,
         buffers: impl Iterator<Item = &'a wgpu::Buffer> + Clone,
         block: &[u8],
-        groups: [u32; 2],
+        groups: u64,
     ) -> Result<()> {
         let align = gpu.limits.min_uniform_buffer_offset_alignment;
         let align = align.max(gpu.limits.min_storage_buffer_offset_alignment) as usize;
@@ -135,7 +161,9 @@ impl Batch {
             Some((window, offset)) => pass.set_bind_group(1, window, &[offset as u32]),
             None => pass.set_immediates(0, block),
         }
-        pass.dispatch_workgroups(groups[0], groups[1], 1);
+        let rows = groups.div_ceil(gpu.limits.max_compute_workgroups_per_dimension.into());
+        pass.dispatch_workgroups(groups.div_ceil(rows.max(1)) as u32, rows as u32, 1);
+        self.groups += groups;
         Ok(())
     }
 
@@ -166,22 +194,31 @@ impl Batch {
     /// Submits what has been gathered, and gives the number of the last submit.
     pub fn submit(&mut self, gpu: &Wgpu) -> Result<Submission> {
         gpu.check()?;
-        self.commands = 0;
+        (self.commands, self.groups) = (0, 0);
         let Some(encoder) = self.encoder.take() else {
             return Ok(self.last);
         };
+        let next = self.last + 1;
         let submitted = gpu.attempt("submit", || {
             self.pass = None;
             if !self.contents.is_empty() {
                 gpu.queue.write_buffer(&gpu.parcel, 0, &self.contents);
             }
             let commands = encoder.finish().as_core()?;
+            if let Some(bell) = &gpu.bell {
+                bell.ring_after_next(&gpu.queue, next);
+            }
             gpu.queue.as_core()?.submit(&[commands])
         });
         self.contents.clear();
         // The work of any stream may be lost with it, so none may go on.
         let submitted = submitted.and_then(|last| last.ok_or_else(super::lost));
         self.last = submitted.map_err(|error| gpu.fail(error))?;
+        self.started = true;
+        // Otherwise the application has submitted too, and that may be what rings.
+        if self.last == next {
+            self.ringing = next;
+        }
         Ok(self.last)
     }
 }
@@ -204,6 +241,8 @@ pub(super) fn watch(gpu: &'static Wgpu) -> ! {
         if idle > PATIENCE {
             batch.sleeper = Some(thread::current());
             drop(batch);
+            // A wait that heard the bell left its submit's buffers for wgpu to free.
+            let _ = gpu.core.poll(wgpu::wgt::PollType::Poll);
             thread::park();
             idle = 0;
         }

@@ -11,9 +11,8 @@ use super::{Wgpu, base, buffer};
 use crate::Result;
 use crate::backend::Place;
 
-/// The shader's lanes in a group, and its groups in a row.
+/// The shader's lanes in a group.
 const LANES: usize = 256;
-const ROW: usize = 1 << 12;
 /// The size of its argument.
 const SPAN_BYTES: usize = 32;
 /// The most bytes that it moves when wgpu could.
@@ -77,15 +76,8 @@ impl Batch {
         let first = to.offset / 4;
         let span = [first, skip, words, spare, source_word, lead % 4, keep, 0];
         let span = span.map(|field| (field as u32).to_le_bytes());
-        let groups = words.div_ceil(LANES);
-        let groups = [groups.min(ROW), groups.div_ceil(ROW)].map(|count| count as u32);
-        let mover = gpu.byte_mover(origin == target)?;
-        self.dispatch(
-            gpu,
-            mover,
-            [target, origin].into_iter(),
-            span.as_flattened(),
-            groups,
-        )
+        let (mover, buffers) = (gpu.byte_mover(origin == target)?, [target, origin]);
+        let groups = words.div_ceil(LANES) as u64;
+        self.dispatch(gpu, mover, buffers.into_iter(), span.as_flattened(), groups)
     }
 }

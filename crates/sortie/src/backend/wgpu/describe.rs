@@ -62,6 +62,9 @@ fn offer((index, adapter): (usize, wgpu::Adapter)) -> Found {
         ..Default::default()
     };
     describe(name, &about, features, &limits, sizes, move || {
+        if let Some(opened) = vulkan::open_for_compute(&adapter, &descriptor) {
+            return Ok(opened);
+        }
         let opened = pollster::block_on(adapter.request_device(&descriptor));
         opened.map_err(failed("request_device"))
     })

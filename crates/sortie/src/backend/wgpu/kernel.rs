@@ -139,11 +139,10 @@ impl Kernel {
             // SAFETY: the caller's promise is the same.
             return unsafe { self.launch_sharing(gpu, dispatch, places) };
         };
-        let block = block_with_offsets(dispatch, &places);
+        let block = complete_block(dispatch, &places);
         // SAFETY: the caller vouches for the places.
         let buffers = self.used(&places).map(|used| unsafe { buffer(used.1) });
-        let groups = [dispatch.groups as u32, 1];
-        (gpu.begin(block.len())?).dispatch(gpu, pipeline, buffers, &block, groups)
+        (gpu.begin(block.len())?).dispatch(gpu, pipeline, buffers, &block, dispatch.groups)
     }
 
     #[cold]
@@ -184,7 +183,7 @@ impl Kernel {
             known.map_or_else(|| gpu.compile(what.program, &layout).map(Arc::new), Ok)?;
         self.others.lock().insert(layout, pipeline.clone());
 
-        let block = block_with_offsets(what, &places);
+        let block = complete_block(what, &places);
         let mut batch = gpu.begin(block.len())?;
         let pack = (pack_bytes > 0).then(|| batch.scratch(gpu, pack_bytes));
         let pack = pack.transpose()?;
@@ -201,7 +200,7 @@ impl Kernel {
                 batch.copy(gpu, away, Some(home), member.bytes)?;
             }
             let buffers = bases.map(|base| buffer(base));
-            batch.dispatch(gpu, &pipeline, buffers, &block, [what.groups as u32, 1])?;
+            batch.dispatch(gpu, &pipeline, buffers, &block, what.groups)?;
             for (home, away, member) in homes.filter(|(.., member)| member.written) {
                 batch.copy(gpu, home, Some(away), member.bytes)?;
             }
@@ -244,9 +243,11 @@ impl Kernel {
     }
 }
 
-/// The block of a launch, with the offset of each place in its binding.
-fn block_with_offsets(dispatch: &Dispatch, places: &[Place]) -> SmallVec<[u8; 256]> {
+/// The block of a launch, with its groups and the offset of each place in its binding.
+fn complete_block(dispatch: &Dispatch, places: &[Place]) -> SmallVec<[u8; 256]> {
     let mut block = SmallVec::from_slice(dispatch.block);
+    let groups = (dispatch.groups as u32).to_le_bytes();
+    block[dispatch.program.groups_at()..][..4].copy_from_slice(&groups);
     let fields = block[dispatch.program.offsets_at()..].as_chunks_mut().0;
     for (field, place) in fields.iter_mut().zip(places) {
         *field = (place.offset as u32).to_le_bytes();

@@ -97,6 +97,7 @@ struct Wgpu {
     limits: wgpu::Limits,
     info: Info,
     batch: Mutex<Batch>,
+    bell: Option<vulkan::Bell>,
     /// The buffer that brings a batch's arguments and small uploads.
     parcel: wgpu::Buffer,
     /// For copies between two buffers, and within one.
@@ -116,6 +117,7 @@ impl Wgpu {
             limits: device.limits(),
             info,
             batch: Mutex::default(),
+            bell: vulkan::Bell::new(&device),
             parcel: parcel.map_err(failed("create_buffer"))?,
             byte_movers: Default::default(),
             watcher: Once::new(),
@@ -160,13 +162,13 @@ impl Wgpu {
         })
     }
 
-    /// Waits for a submit to end, and calls back for the buffers that it leaves to be mapped.
-    fn wait(&self, submission: Submission) -> Result<()> {
+    /// Waits for a submit to end, or else for all, and calls back for the buffers that it leaves to be mapped.
+    fn wait(&self, submission_index: Option<Submission>) -> Result<()> {
         let start = Instant::now();
         loop {
             let spins = self.info.kind != Kind::Cpu && start.elapsed() < SPIN;
             let wait = wgpu::wgt::PollType::Wait {
-                submission_index: Some(submission),
+                submission_index,
                 timeout: spins.then_some(Duration::ZERO),
             };
             match self.core.poll(wait) {
@@ -176,12 +178,6 @@ impl Wgpu {
             }
         }
     }
-
-    /// Waits for all that is queued.
-    fn drain(&self) -> Result<()> {
-        let submission = self.batch.lock().submit(self)?;
-        self.wait(submission)
-    }
 }
 
 impl Backend for Wgpu {
@@ -189,7 +185,8 @@ impl Backend for Wgpu {
         let mut buffer = self.try_buffer(bytes, NEEDED | OFFERED)?;
         if buffer.is_none() {
             // Freed buffers hold their memory until their work has ended.
-            self.drain()?;
+            self.batch.lock().submit(self)?;
+            self.wait(None)?;
             buffer = self.try_buffer(bytes, NEEDED | OFFERED)?;
         }
         Ok(buffer.map(|buffer| base(Box::leak(Box::new(buffer)))))

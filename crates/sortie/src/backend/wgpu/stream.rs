@@ -60,7 +60,8 @@ impl Stream for WgpuStream {
     }
 
     fn max_groups(&self, _: u32) -> u64 {
-        self.gpu.limits.max_compute_workgroups_per_dimension.into()
+        let row = u64::from(self.gpu.limits.max_compute_workgroups_per_dimension);
+        (row * row).min(i32::MAX as u64)
     }
 
     fn mark(&mut self) -> Result<Box<dyn Mark>> {

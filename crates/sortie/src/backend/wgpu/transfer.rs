@@ -49,7 +49,7 @@ impl Slot {
                 return result.clone().map(|()| self.buffer);
             }
             // Another thread's wait may be the one that calls back.
-            gpu.wait(self.submission)?;
+            gpu.wait(Some(self.submission))?;
         }
     }
 }
@@ -181,6 +181,7 @@ impl Transfers {
                 self.land(gpu, slot, parts, copy)?;
             }
         }
+        gpu.batch.lock().started = false;
         Ok(())
     }
 

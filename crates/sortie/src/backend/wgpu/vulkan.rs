@@ -6,16 +6,17 @@ pub(super) struct Sizes {
     pub compute_units: Option<u32>,
 }
 
-pub(super) use asking::{map_for_good, sizes_of_adapter, sizes_of_device};
+pub(super) use asking::{Bell, map_for_good, open_for_compute, sizes_of_adapter, sizes_of_device};
 
 #[cfg(any(windows, target_os = "linux"))]
 mod asking {
     use std::ffi::CStr;
+    use std::time::{Duration, Instant};
 
     use ash::vk;
     use wgpu::hal::Device as _;
     use wgpu::hal::api::Vulkan;
-    use wgpu::hal::vulkan::InstanceShared;
+    use wgpu::hal::vulkan::{CreateDeviceCallbackArgs, InstanceShared};
 
     use super::Sizes;
 
@@ -41,6 +42,94 @@ mod asking {
             device.map_buffer(&raw, 0..buffer.size()).ok()?
         };
         (mapping.is_coherent).then_some(mapping.ptr.as_ptr() as usize)
+    }
+
+    /// Whether it is NVIDIA's driver, with all of Vulkan 1.2.
+    fn is_nvidia(
+        about: &wgpu::AdapterInfo,
+        shared: &InstanceShared,
+        card: vk::PhysicalDevice,
+    ) -> bool {
+        // SAFETY: the card is the instance's.
+        let properties = unsafe { shared.raw_instance().get_physical_device_properties(card) };
+        let version = properties.api_version.min(shared.instance_api_version());
+        about.driver == "NVIDIA" && version >= vk::API_VERSION_1_2
+    }
+
+    /// Opens an NVIDIA card on a queue that cannot draw. On the one that can, which wgpu would take,
+    /// kernels that use much shared memory take half as long again.
+    pub fn open_for_compute(
+        adapter: &wgpu::Adapter,
+        descriptor: &wgpu::DeviceDescriptor,
+    ) -> Option<(wgpu::Device, wgpu::Queue)> {
+        let mut descriptor = descriptor.clone();
+        // With no textures, wgpu refuses all that such a queue cannot do.
+        let limits = &mut descriptor.required_limits;
+        limits.max_texture_dimension_1d = 0;
+        limits.max_texture_dimension_2d = 0;
+        limits.max_texture_dimension_3d = 0;
+        // SAFETY: the family is the card's, and the device is made as it is then described.
+        unsafe {
+            let raw = adapter.as_hal::<Vulkan>()?;
+            let (shared, card) = (raw.shared_instance(), raw.raw_physical_device());
+            let families =
+                (shared.raw_instance()).get_physical_device_queue_family_properties(card);
+            let both = vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS;
+            let computes =
+                |it: &vk::QueueFamilyProperties| it.queue_flags & both == vk::QueueFlags::COMPUTE;
+            let family = families.iter().position(computes);
+            let family = family.filter(|_| is_nvidia(&adapter.get_info(), shared, card))?;
+            let choose = |args: CreateDeviceCallbackArgs| {
+                args.queue_create_infos[0].queue_family_index = family as u32;
+            };
+            let (features, hints) = (descriptor.required_features, &descriptor.memory_hints);
+            let opened = raw.open_with_callback(features, limits, hints, Some(Box::new(choose)));
+            adapter
+                .create_device_from_hal(opened.ok()?, &descriptor)
+                .ok()
+        }
+    }
+
+    /// A semaphore that tells when a submit has ended. wgpu would first tidy up after it, which is
+    /// better left until the device is busy again. It lasts as long as the process.
+    pub struct Bell(ash::Device, vk::Semaphore);
+
+    impl Bell {
+        pub fn new(device: &wgpu::Device) -> Option<Self> {
+            let mut kind =
+                vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+            let description = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+            // SAFETY: wgpu turns on timeline semaphores for this driver.
+            unsafe {
+                let raw = device.as_hal::<Vulkan>()?;
+                let (shared, card) = (raw.shared_instance(), raw.raw_physical_device());
+                let raw = is_nvidia(&device.adapter_info(), shared, card)
+                    .then(|| raw.raw_device().clone())?;
+                let semaphore = raw.create_semaphore(&description, None).ok()?;
+                Some(Self(raw, semaphore))
+            }
+        }
+
+        /// The number must be greater than any before it.
+        pub fn ring_after_next(&self, queue: &wgpu::Queue, number: u64) {
+            // SAFETY: the semaphore is this queue's device's.
+            if let Some(queue) = unsafe { queue.as_hal::<Vulkan>() } {
+                queue.add_signal_semaphore(self.1, Some(number));
+            }
+        }
+
+        /// Whether it rings for this number in time.
+        pub fn hears(&self, number: u64, patience: Duration) -> bool {
+            let start = Instant::now();
+            loop {
+                // SAFETY: the semaphore is the device's, which is never closed.
+                match unsafe { self.0.get_semaphore_counter_value(self.1) } {
+                    Ok(rung) if rung < number && start.elapsed() < patience => {}
+                    // A lost device may give the greatest number.
+                    rung => return rung.is_ok_and(|rung| (number..u64::MAX).contains(&rung)),
+                }
+            }
+        }
     }
 
     fn ask(shared: &InstanceShared, card: vk::PhysicalDevice) -> Sizes {
@@ -79,6 +168,27 @@ mod asking {
 #[cfg(not(any(windows, target_os = "linux")))]
 mod asking {
     use super::Sizes;
+
+    pub enum Bell {}
+
+    impl Bell {
+        pub fn new(_: &wgpu::Device) -> Option<Self> {
+            None
+        }
+
+        pub fn ring_after_next(&self, _: &wgpu::Queue, _: u64) {}
+
+        pub fn hears(&self, _: u64, _: std::time::Duration) -> bool {
+            false
+        }
+    }
+
+    pub fn open_for_compute(
+        _: &wgpu::Adapter,
+        _: &wgpu::DeviceDescriptor,
+    ) -> Option<(wgpu::Device, wgpu::Queue)> {
+        None
+    }
 
     pub fn map_for_good(_: &wgpu::Device, _: &wgpu::Buffer) -> Option<usize> {
         None
