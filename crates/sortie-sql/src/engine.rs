@@ -158,8 +158,7 @@ impl Engine {
         }
         catalog.hold("main")?;
         query.expect(catalog.epoch);
-        let oracle = &mut self.oracle;
-        let plan = query.plan(catalog, oracle, sql)?;
+        let plan = query.plan(catalog, sql)?;
         for scan in &plan.scans {
             catalog.hold(&scan.table.schema)?;
         }
@@ -184,7 +183,7 @@ impl Engine {
         };
         let setting = Setting {
             session,
-            oracle,
+            oracle: &mut self.oracle,
             store,
             parameters,
             layout,

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::auto::History;
 use crate::plan::{self, Plan};
-use crate::sqlite::{Catalog, Oracle, Prepared, Steps};
+use crate::sqlite::{Catalog, Prepared, Steps};
 use crate::{Error, Result};
 
 pub(crate) type Queries = FxHashMap<String, Query>;
@@ -33,18 +33,13 @@ impl Query {
         matches!(&self.plan, Some(Ok(own)) if Arc::ptr_eq(own, plan))
     }
 
-    pub fn plan(
-        &mut self,
-        catalog: &mut Catalog,
-        oracle: &mut Oracle,
-        sql: &str,
-    ) -> Result<Arc<Plan>> {
+    pub fn plan(&mut self, catalog: &mut Catalog, sql: &str) -> Result<Arc<Plan>> {
         let plan = match &mut self.plan {
             Some(known) => known,
             none => {
                 // The schema may have changed since the user's statement was prepared.
                 self.names = Prepared::new(catalog.db, sql)?.column_names().into();
-                none.insert(match plan::bind(catalog, oracle, sql) {
+                none.insert(match plan::bind(catalog, sql) {
                     Ok(plan) if plan.select.outputs.len() == self.names.len() => Ok(Arc::new(plan)),
                     Ok(_) => Err("its columns are not the ones that were expected".into()),
                     Err(Error::Declined(why)) => Err(why),

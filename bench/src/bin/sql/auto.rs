@@ -129,6 +129,8 @@ fn judge(repeats: &[Vec<Round>]) -> Vec<String> {
 /// Judges each run of a sequence against SQLite's run in the same round: by the median of the
 /// repeats, which parts a cost from noise, and singly, which shows a cost that comes at no fixed run.
 pub fn sequences(file: &Path, queries: &[Query], effort: &Effort) -> Result<()> {
+    // Else the very first run would pay for bringing the file into the cache.
+    std::io::copy(&mut std::fs::File::open(file)?, &mut std::io::sink())?;
     let times = [
         "Writes",
         "Runs",

@@ -37,6 +37,7 @@ const AWKWARD: &str = "\
 one key | * | WHERE id = 77
 1,000 keys | sum(uniformi) | WHERE id < 1000
 first 5 | id | WHERE uniformi = 7 LIMIT 5
+first 5 texts | upper(name) | WHERE name LIKE '%7%' AND normalf5 > 1.5 LIMIT 5
 count | count(*) |
 join | sum(u.normali5) | JOIN test u ON u.id = test.account % 1000 WHERE test.uniformi > 50
 range join | sum(u.normali5) | JOIN test u ON u.id BETWEEN test.id AND test.id + 2 WHERE test.uniformi > 90";

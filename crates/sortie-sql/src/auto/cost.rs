@@ -42,11 +42,10 @@ static SPEEDUP: LazyLock<f64> = LazyLock::new(|| (*CORES as f64).powf(0.8));
 pub(super) struct Costs {
     /// The least time that SQLite is likely to take.
     pub sqlite: f64,
-    /// The time to load each scan.
-    loads: Vec<f64>,
+    sizes: Vec<Size>,
     values: f64,
-    /// The time for what is worked out from its columns and then kept.
-    pub derived: f64,
+    /// One core's time for what is worked out from its columns and then kept.
+    derived: f64,
 }
 
 impl Costs {
@@ -57,7 +56,6 @@ impl Costs {
         let values =
             values.map(|(scan, size)| size.rows * (scan.times * scan.columns.len()) as f64);
         let longest = sizes.iter().map(|size| size.rows).fold(0.0, f64::max);
-        let load = |size: &Size| size.serial + size.shared / *SPEEDUP;
         let called = (plan.calls - plan.likes) as f64 * CALL + plan.likes as f64 * LIKE;
         let ranked = sizes
             .iter()
@@ -65,16 +63,22 @@ impl Costs {
             .map(|size| size.rows * size.texts as f64 * RANKED);
         Ok(Self {
             sqlite: in_sqlite(plan, steps, &sizes),
-            loads: sizes.iter().map(load).collect(),
             values: values.sum(),
-            derived: (longest * called + ranked.sum::<f64>()) / *SPEEDUP,
+            derived: longest * called + ranked.sum::<f64>(),
+            sizes,
         })
+    }
+
+    pub fn derived(&self) -> f64 {
+        self.derived / *SPEEDUP
     }
 
     /// The time to load the scans that are not ready.
     pub fn load(&self, is_ready: impl IntoIterator<Item = bool>) -> f64 {
-        let scans = self.loads.iter().zip(is_ready);
-        scans.filter(|scan| !scan.1).map(|scan| scan.0).sum()
+        let scans = self.sizes.iter().zip(is_ready).filter(|scan| !scan.1);
+        scans
+            .map(|(size, _)| size.serial + size.shared / *SPEEDUP)
+            .sum()
     }
 
     /// The time of a run for which all is ready.

@@ -6,10 +6,10 @@ use super::cost::Costs;
 use crate::places::Place;
 use crate::sqlite::Version;
 
-/// Quicker than this, a query is not worth planning.
-const NEGLIGIBLE: f64 = 2e-3;
-/// Nor is it if it takes less than this for each byte of its text.
-const NEGLIGIBLE_FOR_A_BYTE: f64 = 2e-6;
+/// A quicker query is left alone: planning it or rehearsing it could add a tenth to a run.
+const NEGLIGIBLE: f64 = 20e-3;
+/// So is one that takes less than this for each byte of its text.
+const NEGLIGIBLE_FOR_A_BYTE: f64 = 10e-6;
 /// SQLite's time for one step of its program.
 const STEP: f64 = 8e-9;
 

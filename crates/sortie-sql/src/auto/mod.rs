@@ -14,7 +14,7 @@ pub(crate) use history::{History, Observed};
 
 use crate::error::decline;
 use crate::places::{Place, Places};
-use crate::plan::Plan;
+use crate::plan::{self, Plan};
 use crate::query::{Queries, Query};
 use crate::sqlite::{Catalog, Oracle, Steps};
 use crate::value::Value;
@@ -24,14 +24,13 @@ use history::negligible;
 use outlook::Outlook;
 use rehearsal::{Ending, Rehearsal, Trial};
 
-/// In fewer bytes than this, or than so many for each byte of a query, no first run repays compiling.
-const SMALL_DATABASE: usize = 4 << 20;
-const BYTES_FOR_A_BYTE: usize = 2000;
-/// A longer query runs in SQLite first: even asking for its plan takes a millisecond.
-const LONG_QUERY: usize = 16 << 10;
-/// A run lends a rehearsal this share of SQLite's time, or so many seconds if that is more.
+/// In fewer bytes than this, a query's first run would hardly repay compiling.
+const SMALL_DATABASE: usize = 16 << 20;
+/// A query with more bytes or tokens runs in SQLite first: planning it may take a millisecond.
+const MOST_BYTES: usize = 16 << 10;
+const MOST_TOKENS: usize = 400;
+/// A run lends a rehearsal this share of SQLite's time.
 const LENT_SHARE: f64 = 0.025;
-const LENT: f64 = 2.5e-4;
 /// A query whose parameters change may be quick next time, however slow it was. So SQLite's time
 /// counts only up to this many times that of its scans.
 const MOST_OVER_SCANS: f64 = 4.0;
@@ -47,23 +46,18 @@ pub(crate) struct Request<'a> {
 
 /// Declines a query that is plainly not worth planning.
 pub(crate) fn screen(catalog: &Catalog, request: &Request, query: &mut Query) -> Result<()> {
-    let (len, is_timed) = (request.sql.len(), query.history.sqlite.is_some());
+    let (sql, is_timed) = (request.sql, query.history.sqlite.is_some());
     let is_new = query.history.runs == 0 && !is_timed;
-    if is_new && len > LONG_QUERY {
+    if is_new && (sql.len() > MOST_BYTES || plan::tokens(sql).nth(MOST_TOKENS).is_some()) {
         return decline("it is long, and has not been timed there yet");
     }
-    let need_bytes = |least| match is_new && catalog.bytes()? < least {
+    let is_slow = is_timed && request.parameters.is_empty();
+    if !is_slow && !Steps::of(&mut query.steps, catalog.db, sql)?.scans() {
+        return decline("it scans no table");
+    }
+    match is_new && catalog.bytes()? < SMALL_DATABASE {
         true => decline("the database is small"),
         false => Ok(()),
-    };
-    // The plan of a short query costs less to ask for than the size of the database.
-    if len * BYTES_FOR_A_BYTE > SMALL_DATABASE {
-        need_bytes(len * BYTES_FOR_A_BYTE)?;
-    }
-    let is_slow = is_timed && request.parameters.is_empty();
-    match is_slow || Steps::of(&mut query.steps, catalog.db, request.sql)?.scans() {
-        true => need_bytes(SMALL_DATABASE),
-        false => decline("it scans no table"),
     }
 }
 
@@ -158,7 +152,7 @@ impl Auto {
             self.rehearsal = Some(Rehearsal::new(trial, places));
         }
         if let Some(rehearsal) = &mut self.rehearsal {
-            rehearsal.lend(catalog, places, LENT.max(LENT_SHARE * sqlite))?;
+            rehearsal.lend(catalog, places, LENT_SHARE * sqlite)?;
         }
         match (chosen, failure) {
             (Some(place), _) => Ok((place, most_pairs)),

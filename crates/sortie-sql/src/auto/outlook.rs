@@ -48,7 +48,7 @@ impl Outlook<'_> {
         }
         let run = record.warm.unwrap_or(self.costs.run(self.plan, place));
         let load = self.load(place);
-        let cold = load + self.costs.derived + run;
+        let cold = load + self.costs.derived() + run;
         match record.is_compiled {
             true if load == 0.0 => run,
             true => MARGIN * cold.max(record.cold),

@@ -14,7 +14,7 @@ use super::{
 use crate::Result;
 use crate::error::decline;
 
-use crate::sqlite::{Catalog, Oracle, Table};
+use crate::sqlite::{Catalog, Table};
 use crate::value::Collation;
 
 /// How deeply expressions and selects may nest, and how many there may be.
@@ -48,7 +48,6 @@ pub(super) struct Scope {
 
 pub(super) struct Binder<'c, 't> {
     pub catalog: &'c mut Catalog,
-    pub oracle: &'c mut Oracle,
     pub bump: &'t Bump,
     pub scopes: Vec<Scope>,
     /// The `WITH` clauses in force, and those of their tables that are being bound.
@@ -64,12 +63,11 @@ pub(super) struct Binder<'c, 't> {
 }
 
 /// Makes a plan from a query that SQLite has accepted. The main schema must be held.
-pub(crate) fn bind(catalog: &mut Catalog, oracle: &mut Oracle, sql: &str) -> Result<Plan> {
+pub(crate) fn bind(catalog: &mut Catalog, sql: &str) -> Result<Plan> {
     catalog.check_text()?;
     let bump = Bump::new();
     let mut binder = Binder {
         catalog,
-        oracle,
         bump: &bump,
         scopes: Vec::new(),
         withs: Vec::new(),

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub(crate) use bind::bind;
 pub(crate) use expr::{Arithmetic, ColumnId, Comparison, Expr, Op, Subquery};
 pub(crate) use sqlite3_parser::ast::CompoundOperator;
-pub(crate) use syntax::{is_blank, query};
+pub(crate) use syntax::{is_blank, query, tokens};
 
 use crate::sqlite::{Catalog, Table, Version};
 use crate::value::Collation;

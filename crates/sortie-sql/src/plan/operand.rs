@@ -212,7 +212,7 @@ impl<'t> Binder<'_, 't> {
             Literal::Null => Value::Null,
             Literal::String(token) => Value::text(&unquoted(token)),
             Literal::Numeric(digits) => self.number("", digits)?,
-            Literal::Blob(digits) => self.oracle.evaluate(&format!("x'{digits}'"), [])?.into(),
+            Literal::Blob(digits) => self.catalog.db.value(&format!("SELECT x'{digits}'"))?,
             Literal::CurrentDate => return self.call("date", [], false, None),
             Literal::CurrentTime => return self.call("time", [], false, None),
             Literal::CurrentTimestamp => return self.call("datetime", [], false, None),
@@ -225,7 +225,7 @@ impl<'t> Binder<'_, 't> {
         let text = format!("{sign}{digits}");
         match text.parse() {
             Ok(integer) => Ok(Value::Integer(integer)),
-            Err(_) => Ok(self.oracle.evaluate(&text, [])?.into()),
+            Err(_) => self.catalog.db.value(&format!("SELECT {text}")),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Parses SQL that SQLite has already accepted.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use sqlite3_parser::ast::{Cmd, Expr, Select, Stmt};
@@ -15,26 +16,30 @@ use crate::error::decline;
 /// A longer query is not parsed.
 const MOST_TOKENS: usize = 120_000;
 
+/// The kind and the place of each token, up to the first that is not valid.
+pub(crate) fn tokens(sql: &str) -> impl Iterator<Item = (TokenType, Range<usize>)> {
+    let mut scanner = Scanner::new(Tokenizer::new());
+    std::iter::from_fn(move || {
+        let (start, token, end) = scanner.scan(sql.as_bytes()).ok()?;
+        Some((token?.1, start..end))
+    })
+}
+
 /// A statement that does not write from its first word on, if it is a `SELECT`.
 pub(crate) fn query(sql: &str) -> Option<&str> {
     use TokenType::{TK_SELECT, TK_SEMI, TK_VALUES, TK_WITH};
-    let mut scanner = Scanner::new(Tokenizer::new());
-    loop {
-        match scanner.scan(sql.as_bytes()).ok()? {
-            (_, Some((_, TK_SEMI)), _) => {}
-            (start, Some((_, TK_SELECT | TK_VALUES | TK_WITH)), _) => return sql.get(start..),
-            _ => return None,
-        }
+    match tokens(sql).find(|token| token.0 != TK_SEMI)? {
+        (TK_SELECT | TK_VALUES | TK_WITH, first) => sql.get(first.start..),
+        _ => None,
     }
 }
 
 /// The same text with each parameter as `?N`, since a tree does not tell their order.
 pub(super) fn number_parameters(sql: &str) -> Result<String> {
-    let (mut scanner, mut numbered) = (Scanner::new(Tokenizer::new()), String::new());
+    let mut numbered = String::new();
     let (mut copied, mut highest, mut names) = (0, 0, FxHashMap::default());
-    let mut tokens = 0..MOST_TOKENS;
-    while let Ok((start, Some((_, token)), end)) = scanner.scan(sql.as_bytes()) {
-        if tokens.next().is_none() {
+    for (index, (token, Range { start, end })) in tokens(sql).enumerate() {
+        if index == MOST_TOKENS {
             return decline("it is too large");
         }
         if token != TokenType::TK_VARIABLE {

@@ -24,16 +24,27 @@ fn settle(db: &Connection, sql: &str) -> usize {
     unreachable!()
 }
 
+/// Makes SQLite sleep for a millisecond after so many steps, so that it is slow in any build.
+fn slow_down(db: &mut Connection, steps: i32) {
+    let sleep = || {
+        std::thread::sleep(Duration::from_millis(1));
+        false
+    };
+    db.with_sqlite_mut(|sqlite| sqlite.progress_handler(steps, Some(sleep)).unwrap());
+}
+
 #[test]
 fn quick_queries_stay_in_sqlite() {
     let mut db = database(&format!(
-        "CREATE TABLE tiny(v); CREATE TABLE t(id INTEGER PRIMARY KEY, v); {} INSERT INTO t SELECT i, i % 9 FROM s",
-        series(150_000)
+        "CREATE TABLE tiny AS SELECT zeroblob(40e6); CREATE TABLE t(id INTEGER PRIMARY KEY, v);
+         {} INSERT INTO t SELECT i * 1000, i % 9 FROM s",
+        series(3000)
     ));
+    slow_down(&mut db, 300);
     check(&db, &["SELECT sum(v) FROM t"]);
     db.set_offload(Offload::Auto);
     for sql in [
-        "SELECT v FROM t WHERE id = 5",
+        "SELECT v FROM t WHERE id = 5000",
         "SELECT count(*) FROM tiny",
         "SELECT v FROM t LIMIT 3",
         "SELECT max(id) FROM t",
@@ -63,9 +74,9 @@ fn a_repeated_query_moves_and_no_run_pays_for_a_load() {
         );
         sqlite.execute_batch(&script).unwrap();
         let mut db = wrap(sqlite, Offload::Auto);
+        slow_down(&mut db, 500);
         // With `group_concat`, a query is always rehearsed first.
-        let sql =
-            "SELECT sum(v * length(hex(hex(s)))), group_concat(v) FILTER (WHERE id < 9) FROM t";
+        let sql = "SELECT sum(v * length(s)), group_concat(v) FILTER (WHERE id < 9) FROM t";
         db.on_progress(|_| panic!("a run has waited for a load"));
         // What was read before a write must not be used after it.
         for _ in 0..3 {
