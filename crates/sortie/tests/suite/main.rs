@@ -117,6 +117,7 @@ pub fn rerun(variables: &[(&str, &str)]) -> String {
         stderr,
     } = command.envs(variables.iter().copied()).output().unwrap();
     let text = String::from_utf8_lossy(&[stdout, stderr].concat()).into_owned();
-    assert!(status.success() && text.contains("1 passed"), "{text}");
+    let passed = status.success() && text.contains("1 passed");
+    assert!(passed, "{status}\n{text}");
     text
 }

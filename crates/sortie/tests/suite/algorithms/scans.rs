@@ -176,15 +176,14 @@ fn thousands_of_tiles_are_scanned_and_filtered() {
         if device.info().groups_may_wait || !is_thorough(device) {
             return Ok(());
         }
-        let indices = device
-            .range(0..35_000_001)
-            .map(kernel!(|index| index as u32));
+        let len = (device.info().max_buffer as usize / 4 - 1).min(35_000_001);
+        let indices = device.range(0..len).map(kernel!(|index| index as u32));
         let sums = indices.inclusive_scan(0, kernel!(|a: u32, b| a.wrapping_add(b)))?;
         let is_sum = kernel!(|(n, &sum): (usize, &u32)| sum == (n * (n + 1) / 2) as u32);
         assert!(sums.iter().enumerate().all(is_sum)?);
         let thirds: Buffer<u32> = indices.filter(kernel!(|index| index % 3 == 0)).collect()?;
         let is_third = kernel!(|(n, &third): (usize, &u32)| third as usize == 3 * n);
-        assert_eq!(thirds.len(), 11_666_667);
+        assert_eq!(thirds.len(), len.div_ceil(3));
         assert!(thirds.iter().enumerate().all(is_third)?);
         Ok(())
     });
