@@ -59,6 +59,12 @@ impl Target {
     pub fn subgroup_lanes(&self, lanes: u32) -> u32 {
         self.subgroup.unwrap_or(32).min(lanes)
     }
+
+    /// Whether the driver checks the bounds of every access too, which leaves a lane fewer
+    /// registers to hold items in.
+    pub fn checks_accesses(&self) -> bool {
+        matches!(self.dialect, Dialect::Wgsl(_))
+    }
 }
 
 /// Why a kernel cannot run on a device.
@@ -240,6 +246,10 @@ impl Program {
         let per_group = self.spread.per_group(count);
         block[header::PER_GROUP..][..4].copy_from_slice(&per_group.to_le_bytes());
         block[header::AFTER..].fill(0);
+        if let Dialect::Wgsl(_) = self.dialect {
+            let hidden = wgsl::HIDDEN.map(f32::to_le_bytes);
+            block[self.hidden_at()..self.groups_at()].copy_from_slice(hidden.as_flattened());
+        }
         for (slot, record) in after.iter().filter(|&&record| record != 0).enumerate() {
             block[header::AFTER + 4 * slot..][..4].copy_from_slice(&record.to_le_bytes());
         }

@@ -39,11 +39,11 @@ impl Launch {
     pub(super) fn bind(kernel: &mut Kernel, target: &Target) -> Self {
         let is_buffer = |memory: &&Memory| matches!(memory, Memory::Buffer { .. });
         let buffers = kernel.memories.iter().filter(is_buffer).count();
-        let (groups, offsets) = match target.dialect {
-            Dialect::Wgsl(_) => (1, buffers + 2),
+        let (words, offsets) = match target.dialect {
+            Dialect::Wgsl(_) => (crate::wgsl::HIDDEN.len() + 1, buffers + 2),
             _ => (0, 0),
         };
-        let offsets_at = header::AFTER + 4 * (buffers + groups);
+        let offsets_at = header::AFTER + 4 * (buffers + words);
         let fields = (offsets_at + 4 * offsets).next_multiple_of(16);
         let (mut tables, starts) = match target.dialect {
             Dialect::OpenCl | Dialect::OpenClPtx => overflowing_tables(kernel, CONSTANT_BYTES),

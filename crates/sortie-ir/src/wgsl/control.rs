@@ -135,6 +135,7 @@ impl Printer<'_> {
     }
 
     fn define(&mut self, value: Value, op: Op) {
+        self.sums.note(self.kernel, value, op);
         let text = match (eval::fold(op, |value| self.kernel.constant(value)), op) {
             (Some(scalar), _) => self.constant(scalar),
             (_, Op::Atomic(op, memory, index, a)) => self.atomic(value, op, (memory, index), a),

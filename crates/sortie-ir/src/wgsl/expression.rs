@@ -8,8 +8,8 @@
 //! `fma(a, b, -0.0)` and `a + b` as `fma(a, 1.0, b)`, with a zero and a one that the driver cannot
 //! see: they cost the same, and leave it nothing to rewrite.
 
-use super::Features;
 use super::printer::Printer;
+use super::{Features, HIDDEN};
 use crate::{Binary, Builtin, Math, Op, Scalar, Type, Unary, Value, eval};
 
 /// The WGSL type that holds a value.
@@ -119,7 +119,13 @@ impl Printer<'_> {
     /// A float constant that the driver cannot see.
     fn hidden(&mut self, scalar: Scalar) -> String {
         let (ty, bits) = (self.holder(scalar.ty()), scalar.bits());
-        let text = format!("hide_{ty}({})", number(scalar.ty(), bits));
+        let text = match HIDDEN.iter().position(|&it| Scalar::from(it) == scalar) {
+            Some(nth) => {
+                let word = self.arrays.block_word(self.program.hidden_at() + 4 * nth);
+                format!("bitcast<f32>({word})")
+            }
+            None => format!("hide_{ty}({})", number(scalar.ty(), bits)),
+        };
         self.bind(format!("hidden_{ty}_{bits:x}"), &text)
     }
 

@@ -154,14 +154,15 @@ impl Arrays {
 
     /// The word at a byte of the block.
     pub fn block_word(&self, at: usize) -> String {
-        (self.place(Array::Block, String::new(), Some(at as u32))).word(0, 4)
+        (self.place(Array::Block, Default::default(), Some(at as u32))).word(0, 4)
     }
 
-    fn place(&self, array: Array, byte: String, known: Option<u32>) -> Place {
+    fn place(&self, array: Array, (base, offset): (String, u32), known: Option<u32>) -> Place {
         Place {
             array: array.name(),
             element: self.elements[&array],
-            byte,
+            base,
+            offset,
             known,
             in_fields: array == Array::Block && self.block == Block::Immediate,
         }
@@ -172,8 +173,10 @@ impl Arrays {
 struct Place {
     array: String,
     element: Element,
-    /// A `u32` that is cheap to repeat.
-    byte: String,
+    /// A `u32` that is cheap to repeat, and a constant to add to it. Neighbouring places then share
+    /// most of their arithmetic, which a driver does not see for itself.
+    base: String,
+    offset: u32,
     known: Option<u32>,
     /// Whether the elements are fields, since immediate data holds no array.
     in_fields: bool,
@@ -182,10 +185,11 @@ struct Place {
 impl Place {
     /// The index of the stretch of `bytes` that holds the place's `word`th word.
     fn index(&self, word: u32, bytes: u32) -> String {
+        let byte = format!("({} + {}u)", self.base, self.offset);
         match (self.known, 4 * word / bytes) {
             (Some(byte), _) => format!("{}u", (byte + 4 * word) / bytes),
-            (None, 0) => format!("({} >> {}u)", self.byte, bytes.ilog2()),
-            (None, more) => format!("(({} >> {}u) + {more}u)", self.byte, bytes.ilog2()),
+            (None, 0) => format!("({byte} >> {}u)", bytes.ilog2()),
+            (None, more) => format!("(({byte} >> {}u) + {more}u)", bytes.ilog2()),
         }
     }
 
@@ -211,7 +215,8 @@ impl Place {
 
     /// The bits before the place in its stretch of `bytes`.
     fn shift(&self, bytes: u32) -> String {
-        format!("(({} & {}u) << 3u)", self.byte, bytes - 1)
+        let (base, last) = (&self.base, bytes - 1);
+        format!("((({base} + {}u) & {last}u) << 3u)", self.offset & last)
     }
 
     /// The value of `bytes` at the place in an element or a word, `whole`, of `size` bytes.
@@ -293,7 +298,7 @@ impl Printer<'_> {
 
     fn place(&mut self, memory: MemoryId, index: Value) -> Place {
         let (array, buffer) = self.arrays.homes[&memory];
-        let byte = self.value(index);
+        let byte = (self.value(index), 0);
         match (
             buffer,
             self.kernel.memory(memory),
@@ -302,8 +307,10 @@ impl Printer<'_> {
             (Some(number), ..) => {
                 let start = (self.arrays).block_word(self.program.offsets_at() + 4 * number);
                 let start = self.bind(format!("start{number}"), &start);
-                self.arrays
-                    .place(array, format!("({start} + {byte})"), None)
+                let (terms, offset) = self.sums.of(self.kernel, index);
+                let terms = terms.iter().map(|term| format!(" + v{}", term.index()));
+                let base = format!("({start}{})", String::from_iter(terms));
+                self.arrays.place(array, (base, offset), None)
             }
             (_, &Memory::Arguments { bytes } | &Memory::Shared { bytes }, Some(index)) => {
                 let index = Some(index.bits() as u32).filter(|&index| index < bytes);

@@ -25,9 +25,14 @@ mod expression;
 mod library;
 mod memory;
 mod printer;
+mod sums;
 
 use crate::footprint::Footprints;
 use crate::{Memory, MemoryId, Op, Program, Stmt};
+
+/// The floats that nearly every operation hides from the driver. The header holds them, just before
+/// [`Program::groups_at`], where they take no register.
+pub(crate) const HIDDEN: [f32; 3] = [1.0, -1.0, -0.0];
 
 /// What a device adds to standard WGSL, or takes from it, besides what its
 /// [`Target`](crate::Target) says.
@@ -144,6 +149,10 @@ impl Program {
     /// Where the number of a dispatch's groups is in its block, in bytes.
     pub fn groups_at(&self) -> usize {
         self.offsets_at - 4
+    }
+
+    pub(crate) fn hidden_at(&self) -> usize {
+        self.groups_at() - size_of_val(&HIDDEN)
     }
 
     /// The source of a program that was made for [`Dialect::Wgsl`](crate::Dialect::Wgsl). It checks

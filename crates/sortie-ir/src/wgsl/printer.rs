@@ -6,6 +6,7 @@ use std::fmt::Write;
 use super::control::Construct;
 use super::expression::holder;
 use super::memory::Arrays;
+use super::sums::Sums;
 use super::{Features, Layout, library};
 use crate::emit::scopes;
 use crate::footprint::Footprints;
@@ -20,6 +21,7 @@ pub(super) struct Printer<'a> {
     pub features: Features,
     pub footprints: Footprints,
     pub arrays: Arrays,
+    pub sums: Sums,
     /// The variables of each body of the current function that is yet to be printed.
     pub declarations: std::vec::IntoIter<Vec<Variable>>,
     /// The lines that go at the start of the current function.
@@ -45,6 +47,7 @@ pub(super) fn source(program: &Program, layout: &Layout) -> String {
         features,
         arrays: Arrays::new(program, features, layout, &footprints),
         footprints,
+        sums: Sums::default(),
         declarations: Vec::new().into_iter(),
         preamble: BTreeSet::new(),
         constructs: Vec::new(),

@@ -116,6 +116,24 @@ fn an_application_sees_buffers_in_place() -> Result<()> {
 }
 
 #[test]
+fn rows_of_groups_leave_none_out_and_add_none() -> Result<()> {
+    for device in crate::devices()
+        .iter()
+        .filter(|it| it.name().starts_with("wgpu"))
+    {
+        // A prime, so that the last row is short.
+        let (groups, mut visits) = (65_537, device.zeros::<u32>(65_540)?);
+        let counters = visits.as_atomic();
+        let visit = kernel!(|group: Group| {
+            counters[group.index()].fetch_add(1, Ordering::Relaxed);
+        });
+        device.groups(groups).lanes(1).for_each(visit)?;
+        assert!(visits.to_vec()? == [vec![1; groups], vec![0; 3]].concat());
+    }
+    Ok(())
+}
+
+#[test]
 fn a_lost_device_is_an_error() -> Result<()> {
     let Some(application) = Application::new() else {
         return Ok(());

@@ -14,7 +14,9 @@ const DIGIT_BITS: u16 = 8;
 const SPLIT_BYTES: usize = 64 << 10;
 /// The most shared memory for a bucket, which leaves room for several groups on a multiprocessor.
 const BUCKET_BYTES: usize = 76 << 10;
-/// The same for a group of one lane, whose bucket should stay in its core's cache.
+/// The size of a bucket that 256 lanes hold with a strand each.
+const LEAN_BITS: u32 = 11;
+/// The most memory for the bucket of a group of one lane, which should stay in its core's cache.
 const CACHED_BYTES: usize = 1 << 20;
 /// Shared memory that is left for the scans and flags of a group.
 const SPARE_BYTES: usize = 1 << 10;
@@ -87,6 +89,14 @@ impl Shape {
         let row_bytes = size + if stable { 4 } else { 2 };
         let most_bits = device.group_lanes(512).ilog2() + 3;
         let size_bits = size_bits(BUCKET_BYTES, row_bytes).min(most_bits);
+        // Short of registers, a lane holds one strand. A smaller group then waits less at barriers.
+        let lean = !stable && device.target().checks_accesses();
+        let depth = |size_bits, digit_bits| levels(len, capacity(size_bits as usize), digit_bits);
+        let halves = lean
+            && size_bits > LEAN_BITS
+            && depth(size_bits, DIGIT_BITS) > 1
+            && depth(size_bits, DIGIT_BITS) == depth(LEAN_BITS, DIGIT_BITS - 1);
+        let size_bits = if halves { LEAN_BITS } else { size_bits };
         // With half the bins for each row, nearly twice the rows may fit, which can save a level.
         let (usual, tight) = (capacity(size_bits as usize), 17 << size_bits >> 3);
         let squeezes = size_bits < most_bits
@@ -122,7 +132,7 @@ impl Shape {
             tile: (len / (4 * info.compute_units as usize) + 1)
                 .next_multiple_of(4096)
                 .min(split_lanes * split_held),
-            count_lanes: if stable {
+            count_lanes: if stable || lean {
                 merge_lanes
             } else {
                 merge_lanes.min(256)
