@@ -124,11 +124,8 @@ pub trait Algorithms: Chain {
     where
         Self: Chain<Item = T>,
     {
-        scan(
-            self,
-            Scan::new(identity, operator, Origin::here("inclusive_scan")),
-            true,
-        )
+        let plan = Scan::new(identity, operator, Origin::here("inclusive_scan"));
+        scan(self, plan, true)
     }
 
     /// For each item, the total of the items before it.
@@ -141,11 +138,8 @@ pub trait Algorithms: Chain {
     where
         Self: Chain<Item = T>,
     {
-        scan(
-            self,
-            Scan::new(identity, operator, Origin::here("exclusive_scan")),
-            false,
-        )
+        let plan = Scan::new(identity, operator, Origin::here("exclusive_scan"));
+        scan(self, plan, false)
     }
 
     /// An inclusive scan that starts afresh wherever the key differs from that before it. There must
@@ -160,13 +154,8 @@ pub trait Algorithms: Chain {
     where
         Self: Indexed<Item = T>,
     {
-        let origin = Origin::here("inclusive_scan_by_key");
-        scan_by_key(
-            self,
-            keys.into(),
-            Scan::new(identity, operator, origin),
-            true,
-        )
+        let plan = Scan::new(identity, operator, Origin::here("inclusive_scan_by_key"));
+        scan_by_key(self, keys.into(), plan, true)
     }
 
     /// The same for an exclusive scan.
@@ -180,13 +169,8 @@ pub trait Algorithms: Chain {
     where
         Self: Indexed<Item = T>,
     {
-        let origin = Origin::here("exclusive_scan_by_key");
-        scan_by_key(
-            self,
-            keys.into(),
-            Scan::new(identity, operator, origin),
-            false,
-        )
+        let plan = Scan::new(identity, operator, Origin::here("exclusive_scan_by_key"));
+        scan_by_key(self, keys.into(), plan, false)
     }
 
     /// The key of each run of equal keys, and the total of its items. There must be a key for each
@@ -261,8 +245,8 @@ pub trait Algorithms: Chain {
         staged!(chain, false, origin, partition(&chain, origin))
     }
 
-    /// Everything that a kernel's iterators yield, in order. The kernel runs three times for each item, so
-    /// it may not write. It waits.
+    /// Everything that a kernel's iterators yield, in order. The kernel runs several times for each
+    /// item, so it may not write. It waits.
     ///
     /// A kernel cannot return a closure, so leave any `map` until afterwards.
     ///
