@@ -24,7 +24,7 @@ const BATCHED_BYTES: usize = 16;
 const TILE_BYTES: usize = 64 << 10;
 const HELD_BYTES: usize = 128;
 /// The most items for a lane, where the stage is a buffer.
-const STAGED_ROWS: usize = 64;
+const STAGED_ROWS: usize = 32;
 
 /// How many items were kept, and the note of the last.
 type Tally<N> = (u32, N);

@@ -41,8 +41,14 @@ impl<A: Data, B: Data, K: Key, F: Code<((A, B),), Output = K>> Radix<'_, A, B, F
             Fixed(sort.stable.into()),
         );
         let sixteenths = Fixed(shape.sixteenths);
+        // Where the driver checks each access, a group is slow to start, so it takes more buckets.
+        let each = if device.target().checks_accesses() {
+            8
+        } else {
+            64
+        };
         let groups =
-            (2 * sort.len / shape.bucket + 1).min(64 * device.info().compute_units as usize);
+            (2 * sort.len / shape.bucket + 1).min(each * device.info().compute_units as usize);
         let step = Count(groups);
         device.groups(groups).lanes(shape.count_lanes).launch(
             sort.origin,

@@ -24,7 +24,7 @@ const MAX_SCRATCH: u64 = 16 << 20;
 /// With this many commands, the device starts while the host gathers more.
 const MAX_COMMANDS: u32 = 128;
 /// An idle device starts with this many, if they have enough groups to outlast a second submit.
-const FIRST_COMMANDS: u32 = 4;
+const FIRST_COMMANDS: u32 = 3;
 const FIRST_GROUPS: u64 = 1024;
 const MAX_BIND_GROUPS: usize = 4096;
 /// How often the watcher looks at the batch, and after how many idle looks it sleeps.
