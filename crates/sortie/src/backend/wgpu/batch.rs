@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use parking_lot::MutexGuard;
+use parking_lot::{MutexGuard, RwLock};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wgpu::{BindGroup, CommandEncoder, ComputePass};
@@ -223,11 +223,29 @@ impl Batch {
     }
 }
 
+/// A watcher reads this while it may call its driver.
+static RUNNING: RwLock<()> = RwLock::new(());
+
+/// Keeps the watchers out of their drivers once the process exits, since those take themselves
+/// apart. Handlers run in reverse, so call it after a driver has been opened.
+pub(super) fn stop_watching_at_exit() {
+    extern "C" fn stop() {
+        if !RUNNING.is_locked_exclusive() {
+            std::mem::forget(RUNNING.try_write_for(Duration::from_secs(1)));
+        }
+    }
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    atexit(stop);
+}
+
 /// Submits the commands that have waited for a tick, so that work starts even if nothing asks.
 pub(super) fn watch(gpu: &'static Wgpu) -> ! {
     let (mut waiting_after, mut idle) = (None, 0);
     loop {
         thread::sleep(TICK);
+        let running = RUNNING.read();
         let Some(mut batch) = gpu.batch.try_lock() else {
             continue;
         };
@@ -243,6 +261,7 @@ pub(super) fn watch(gpu: &'static Wgpu) -> ! {
             drop(batch);
             // A wait that heard the bell left its submit's buffers for wgpu to free.
             let _ = gpu.core.poll(wgpu::wgt::PollType::Poll);
+            drop(running);
             thread::park();
             idle = 0;
         }

@@ -205,7 +205,10 @@ impl Backend for Wgpu {
     fn stream(&'static self) -> Result<Box<dyn Stream>> {
         // Without the watcher, work merely starts later.
         let watcher = thread::Builder::new().name("sortie-wgpu".into());
-        (self.watcher).call_once(|| drop(watcher.spawn(move || batch::watch(self))));
+        self.watcher.call_once(|| {
+            batch::stop_watching_at_exit();
+            drop(watcher.spawn(move || batch::watch(self)));
+        });
         Ok(Box::new(stream::WgpuStream::new(self)))
     }
 
