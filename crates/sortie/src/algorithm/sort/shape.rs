@@ -20,6 +20,8 @@ const LEAN_BITS: u32 = 11;
 const CACHED_BYTES: usize = 1 << 20;
 /// Shared memory that is left for the scans and flags of a group.
 const SPARE_BYTES: usize = 1 << 10;
+/// What emulated subgroups take besides, for each lane.
+const EXCHANGE_BYTES: usize = 8;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Shape {
@@ -59,10 +61,12 @@ impl Shape {
     /// For `len` rows of `size` bytes.
     pub fn new(device: &Device, len: usize, size: usize, stable: bool) -> Self {
         let info = device.info();
-        let (size, shared) = (
-            size.max(4),
-            (info.shared_bytes as usize).saturating_sub(SPARE_BYTES),
-        );
+        let emulation = match info.subgroup {
+            Some(_) => 0,
+            None => EXCHANGE_BYTES * device.group_lanes(512),
+        };
+        let shared = (info.shared_bytes as usize).saturating_sub(SPARE_BYTES + emulation);
+        let size = size.max(4);
         let size_bits = |bytes: usize, row_bytes: usize| {
             (bytes.min(shared) / row_bytes / STRAND).max(1).ilog2() + 3
         };
