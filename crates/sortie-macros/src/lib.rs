@@ -7,6 +7,7 @@ mod item;
 mod kernel;
 mod names;
 mod native;
+mod renames;
 mod source;
 mod wording;
 

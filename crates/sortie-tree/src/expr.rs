@@ -29,7 +29,8 @@ pub enum Expr {
     Construct {
         /// The names in the type.
         adt: FactId,
-        /// The last segment of the path: for an enum, the variant.
+        /// The last segment of the path: for an enum, the variant. After it, each behind a space,
+        /// come the names of which it may be a renaming.
         name: String,
         /// The fields as written, each by its name or its position in digits.
         fields: Vec<(String, Expr)>,

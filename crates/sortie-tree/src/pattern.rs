@@ -17,10 +17,10 @@ pub enum Pattern {
     Range(Option<Expr>, Option<Expr>, bool),
     /// `&p` or `&mut p`.
     Deref(Box<Pattern>),
-    /// A tuple, or with the last segment of its path a tuple struct or variant.
+    /// A tuple, or a tuple struct or variant, named as in [`Expr::Construct`].
     Tuple(Option<String>, Sequence),
-    /// A struct or variant by the last segment of its path, with some of its fields by name or
-    /// position in digits. A unit struct or variant has none.
+    /// A struct or variant, named likewise, with some of its fields by name or position in digits.
+    /// A unit struct or variant has none.
     Struct(String, Vec<(String, Pattern)>),
     /// An array or slice.
     Slice(Sequence),

@@ -93,9 +93,19 @@ impl Lowering {
     }
 
     pub(super) fn variant_index(&self, adt: &Adt, name: &str) -> Flow<usize> {
-        match adt.variants.iter().position(|variant| variant.name == name) {
-            Some(index) => Ok(index),
-            None => self.refuse(format!(
+        let find = |name: &str| adt.variants.iter().position(|variant| variant.name == name);
+        let (name, others) = name.split_once(' ').unwrap_or((name, ""));
+        match (
+            find(name),
+            others.split(' ').find(|&old| find(old).is_some()),
+        ) {
+            (Some(index), None) => Ok(index),
+            (Some(_), Some(old)) => self.refuse(format!(
+                "this file renames `{old}` as `{name}`, and `{0}` has both: write `{0}::{old}` or \
+                 `{0}::{name}`",
+                adt.name
+            )),
+            (None, _) => self.refuse(format!(
                 "`{}` has no variant `{name}`: in a kernel, call a variant by its own name, and \
                  write a constant's name in capitals",
                 adt.name

@@ -35,7 +35,8 @@ impl Body<'_> {
             let (args, code) = self.list(&call.args, Self::coerced);
             let fields = args.into_iter().enumerate();
             let fields = fields.map(|(position, value)| (position.to_string(), value));
-            let mut built = self.construct(name, fields.collect(), None, quote!(#path(#code)));
+            let mut built =
+                self.construct(&path.path, fields.collect(), None, quote!(#path(#code)));
             if !names::among(name, "Some Ok Err Self") && path.qself.is_none() {
                 // Only a constructor can be a pattern, so this refuses a function of such a name.
                 let (slot, code) = (self.slots.names.last(), built.code);

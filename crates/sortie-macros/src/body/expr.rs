@@ -8,6 +8,7 @@ use syn::{Expr, Lit, RangeLimits, Type, UnOp, parse_quote_spanned};
 
 use super::{Body, Out, out, refuse};
 use crate::names;
+use crate::renames;
 use crate::source::{self, bare, generated, start};
 
 /// From this length an array of literals is one constant.
@@ -172,14 +173,14 @@ impl Body<'_> {
     /// A struct or a variant, given the code that builds it.
     pub(super) fn construct(
         &mut self,
-        name: &syn::Ident,
+        path: &syn::Path,
         fields: Vec<(String, Tree)>,
         base: Option<Box<Tree>>,
         code: TokenStream,
     ) -> Out {
-        let (slot, adt) = self.slot("Built", name.span());
+        let (slot, adt) = self.slot("Built", names::last(path).span());
         let code = quote_spanned!(slot.span()=> #slot.is(#code));
-        let name = name.to_string();
+        let name = renames::variant(path);
         let tree = Tree::Construct {
             adt,
             name,
@@ -202,7 +203,7 @@ impl Body<'_> {
         let (base, rest) = self.optional(literal.rest.as_deref());
         let (path, dots) = (&literal.path, literal.dot2_token);
         let code = quote!(#path { #code #dots #rest });
-        self.construct(names::last(path), fields, base, code)
+        self.construct(path, fields, base, code)
     }
 
     fn range(&mut self, range: &syn::ExprRange) -> Out {
@@ -222,8 +223,8 @@ impl Body<'_> {
         let (end, to) = self.optional(range.end.as_deref());
         let ends = [("start", start), ("end", end)].into_iter();
         let fields = ends.filter_map(|(name, end)| Some((name.into(), *end?)));
-        let name = syn::Ident::new(name, span);
-        self.construct(&name, fields.collect(), None, quote!(#from #limits #to))
+        let path = syn::Ident::new(name, span).into();
+        self.construct(&path, fields.collect(), None, quote!(#from #limits #to))
     }
 
     /// `?`, as the calls and the match that it stands for.

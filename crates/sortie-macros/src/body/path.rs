@@ -18,7 +18,7 @@ impl Body<'_> {
         }
         match names::case(name) {
             Case::Camel if names::among(name, "Some Ok Err") => self.constructor(path, 1),
-            Case::Camel => self.construct(name, Vec::new(), None, path.to_token_stream()),
+            Case::Camel => self.construct(&path.path, Vec::new(), None, path.to_token_stream()),
             Case::Capitals if self.is_generic(path) => self.call_path(path, [], name.span()),
             Case::Capitals => self.constant(path),
             Case::Lower => {

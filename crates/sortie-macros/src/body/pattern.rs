@@ -9,6 +9,7 @@ use syn::{Expr, Ident, Pat, PatIdent, Path, RangeLimits, parse_quote};
 
 use super::{Body, expr::literal, refuse, scope};
 use crate::names::{self, Case};
+use crate::renames;
 use crate::source::same_name;
 
 impl Body<'_> {
@@ -81,11 +82,11 @@ impl Body<'_> {
                     let pattern = self.subpattern(&field.pat, first);
                     (names::member(&field.member), pattern)
                 });
-                Pattern::Struct(names::last(&pat.path).to_string(), fields.collect())
+                Pattern::Struct(renames::variant(&pat.path), fields.collect())
             }
             Pat::Tuple(pat) => Pattern::Tuple(None, self.sequence(&pat.elems, first)),
             Pat::TupleStruct(pat) => {
-                let name = names::last(&pat.path).to_string();
+                let name = renames::variant(&pat.path);
                 Pattern::Tuple(Some(name), self.sequence(&pat.elems, first))
             }
             Pat::Type(pat) => self.subpattern(&pat.pat, first),
@@ -119,7 +120,7 @@ impl Body<'_> {
         let name = names::last(path);
         // A constant in a pattern cannot depend on a type parameter.
         match names::case(name) == Case::Camel || self.context.is_generic(whole) {
-            true => Pattern::Tuple(Some(name.to_string()), self.sequence([], 0)),
+            true => Pattern::Tuple(Some(renames::variant(path)), self.sequence([], 0)),
             false => Pattern::Constant(self.detached_constant(whole)),
         }
     }

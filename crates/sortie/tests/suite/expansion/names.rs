@@ -292,6 +292,32 @@ fn double(n: usize) -> usize {
     2 * n
 }
 
+#[device]
+#[derive(Clone, Copy, PartialEq)]
+enum Turn {
+    Left,
+    Right,
+    Ahead(usize),
+    Back(usize),
+    Up { by: usize },
+    Down { by: usize },
+}
+
+#[device]
+impl Turn {
+    fn at(n: usize) -> Self {
+        let (up, down) = (Self::Up { by: n }, Turn::Down { by: n });
+        [
+            Self::Left,
+            Turn::Right,
+            up,
+            down,
+            Turn::Ahead(n),
+            Self::Back(n),
+        ][n % 6]
+    }
+}
+
 refused! {
     an_unmarked_function_that_hides_a_marked_one: {
         fn double(n: usize) -> usize { 3 * n }
@@ -301,6 +327,18 @@ refused! {
         use Option::Some as Just;
         kernel!(|i| Just(i))
     } => "has no variant `Just`";
+    a_variant_renamed_as_its_sibling: {
+        use Turn::Left as Right;
+        kernel!(|i| matches!(Turn::at(i), Right))
+    } => "renames `Left` as `Right`";
+    a_constructor_renamed_as_its_sibling: {
+        use Turn::{Back as Ahead, Left};
+        kernel!(|i| if i < 2 { Ahead(i) } else { Left } == Turn::at(i))
+    } => "renames `Back` as `Ahead`";
+    a_variant_with_named_fields_renamed_as_its_sibling: {
+        mod turns { pub(super) use super::Turn::Up as Down; }
+        kernel!(|i| matches!(Turn::at(i), turns::Down { by: 2 }))
+    } => "renames `Up` as `Down`";
     a_constant_in_camel_case_as_a_pattern: {
         const Origin: shapes::Point = shapes::Point(0, 0);
         kernel!(|i| matches!(shapes::Point(i as u32, 0), Origin))
