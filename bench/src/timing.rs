@@ -16,11 +16,15 @@ pub struct Race {
     pub theirs: f64,
 }
 
+/// What `work` gives, and the seconds that it takes.
+pub fn clocked<T>(work: impl FnOnce() -> Result<T>) -> Result<(T, f64)> {
+    let start = Instant::now();
+    Ok((work()?, start.elapsed().as_secs_f64()))
+}
+
 /// The seconds that `work` takes. What it returns is dropped after the clock stops.
 pub fn seconds<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
-    let start = Instant::now();
-    let _result = work()?;
-    Ok(start.elapsed().as_secs_f64())
+    Ok(clocked(work)?.1)
 }
 
 /// A time as the tables show it.

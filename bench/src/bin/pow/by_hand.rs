@@ -39,7 +39,7 @@ fn run(bench: &Bench, count: usize) -> Result<Race> {
         .expose_provenance()
         .next_multiple_of(16 * BLOCKS);
     let (mut hashes, mut expected) = (Vec::new(), vec![[0; 32]; count]);
-    let share = |(core, (inputs, hashes)): (usize, (&[[u8; 76]], &mut [[u8; 32]]))| {
+    let share = |core, inputs: &[[u8; 76]], hashes: &mut [[u8; 32]]| {
         let pad =
             std::ptr::with_exposed_provenance_mut::<[__m128i; BLOCKS]>(start).wrapping_add(core);
         for (input, hash) in inputs.iter().zip(hashes) {
@@ -48,14 +48,19 @@ fn run(bench: &Bench, count: usize) -> Result<Race> {
         }
     };
     let times = race(
-        || seconds(|| Ok(hashes = hasher.hash_all(&function, &inputs)?)),
         || {
             seconds(|| {
-                Ok(inputs
-                    .par_chunks(count / cores)
-                    .zip(expected.par_chunks_mut(count / cores))
-                    .enumerate()
-                    .for_each(share))
+                hashes = hasher.hash_all(&function, &inputs)?;
+                Ok(())
+            })
+        },
+        || {
+            let each = count / cores;
+            let shares = inputs.par_chunks(each).zip(expected.par_chunks_mut(each));
+            seconds(|| {
+                let run = |(core, (inputs, hashes))| share(core, inputs, hashes);
+                shares.enumerate().for_each(run);
+                Ok(())
             })
         },
     )?;

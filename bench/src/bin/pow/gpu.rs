@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use sortie::prelude::*;
-use sortie_bench::timing::{Race, seconds};
+use sortie_bench::timing::{Race, clocked, seconds};
 use sortie_bench::{Bench, Row, check};
 use sortie_pow::{Function, Hasher, Mode};
 
@@ -44,11 +44,11 @@ pub fn rows() -> Vec<Row> {
 }
 
 fn timed(bench: &Bench, function: &Function, count: usize) -> Result<f64> {
-    let (inputs, mut hashes) = (blobs(count), Vec::new());
+    let inputs = blobs(count);
     let mut hasher = Hasher::on(&bench.device);
     // Enough to compile every kernel, in its form for large buffers.
     hasher.hash_all(function, &inputs[..count / 2])?;
-    let time = seconds(|| Ok(hashes = hasher.hash_all(function, &inputs)?))?;
+    let (hashes, time) = clocked(|| Ok(hasher.hash_all(function, &inputs)?))?;
     let sample = Vec::from_iter(inputs.iter().step_by(count / 64));
     let expected = Hasher::on(&Device::open("cpu")?).hash_all(function, &sample)?;
     check(

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use randomx_rs::{RandomXCache, RandomXDataset, RandomXFlag, RandomXVM};
 use rayon::prelude::*;
 use sortie_bench::inputs::random;
-use sortie_bench::timing::{Race, seconds};
+use sortie_bench::timing::{Race, clocked};
 use sortie_bench::{Bench, Row, check};
 use sortie_pow::{Function, Hasher, Mode};
 
@@ -78,9 +78,8 @@ fn race(bench: &Bench, count: usize, mode: Mode) -> Result<Race> {
     };
     hasher.hash_all(&function, &inputs[..4 * cores])?;
     reference(&inputs[..4 * cores])?;
-    let (mut hashes, mut expected) = (Vec::new(), Vec::new());
-    let ours = seconds(|| Ok(hashes = hasher.hash_all(&function, &inputs)?))?;
-    let theirs = seconds(|| Ok(expected = reference(&inputs)?))?;
+    let (hashes, ours) = clocked(|| Ok(hasher.hash_all(&function, &inputs)?))?;
+    let (expected, theirs) = clocked(|| reference(&inputs))?;
     check(&hashes, &expected)?;
     Ok(Race { ours, theirs })
 }
@@ -96,21 +95,16 @@ fn random_keys(bench: &Bench, count: usize) -> Result<Race> {
     let cases = Vec::from_iter(
         (100 * count..101 * count).map(|case| (bytes(2 * case, 64), bytes(2 * case + 1, 300))),
     );
-    let timed = |hash: &(dyn Fn(&[u8], &[u8]) -> Result<[u8; 32]> + Sync)| {
-        let mut hashes = Vec::new();
-        let time = seconds(|| {
-            Ok(hashes = cases
-                .par_iter()
-                .map(|(key, input)| hash(key, input))
-                .collect::<Result<_>>()?)
-        })?;
-        anyhow::Ok((time, hashes))
+    type Hash<'a> = &'a (dyn Fn(&[u8], &[u8]) -> Result<[u8; 32]> + Sync);
+    let timed = |hash: Hash| {
+        let hashes = cases.par_iter().map(|(key, input)| hash(key, input));
+        clocked(|| hashes.collect::<Result<Vec<_>>>())
     };
     let algorithm = "rx/0".parse()?;
-    let (ours, hashes) = timed(&|key, input| {
+    let (hashes, ours) = timed(&|key, input| {
         Ok(Hasher::on(&bench.device).hash(&Function::new(algorithm).key(key), input)?)
     })?;
-    let (theirs, expected) =
+    let (expected, theirs) =
         timed(&|key, input| Machine::several(key, Mode::Light, 1)?[0].hash(input))?;
     check(&hashes, &expected)?;
     Ok(Race { ours, theirs })
