@@ -76,7 +76,7 @@ impl Rehearsal {
         let place = trial.place;
         let stage = match place == Place::Host || places.store(place).is_some() {
             true => Stage::Opened,
-            false => Stage::Opening(Background::start(move |_| place.open())),
+            false => Stage::Opening(Background::start(place, move |_| place.open())),
         };
         Self {
             trial,
@@ -161,8 +161,9 @@ impl Rehearsal {
             let store = places.open(*place)?.1;
             store.start_query(catalog, plan);
             let store = store.clone();
-            let work =
-                Background::start(move |is_cancelled| trial.run(store, tables, is_cancelled));
+            let work = Background::start(*place, move |is_cancelled| {
+                trial.run(store, tables, is_cancelled)
+            });
             self.stage = Stage::Running(work);
         }
         Ok(true)

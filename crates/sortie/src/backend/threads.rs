@@ -64,7 +64,10 @@ impl Team {
                     team.join(next, *work);
                 }
             };
-            if let Some(helpers) = &*HELPERS {
+            // A caller that has kept a rayon pool to some of the cores stays in it.
+            if rayon::current_thread_index().is_some() && rayon::current_num_threads() < *CORES {
+                rayon::spawn(help);
+            } else if let Some(helpers) = &*HELPERS {
                 helpers.spawn(help);
             }
         }
@@ -135,6 +138,19 @@ mod tests {
             });
             assert_eq!(sum.into_inner(), 25 * len * (len + 1));
         }
+    }
+
+    #[test]
+    fn a_small_pool_keeps_its_work() {
+        let pool = ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        pool.install(|| {
+            let caller = thread::current().id();
+            spread(20, 1, 1, &|_| {
+                // Time for a helper to wake.
+                thread::sleep(std::time::Duration::from_millis(1));
+                assert_eq!(thread::current().id(), caller);
+            });
+        });
     }
 
     #[test]
