@@ -5,28 +5,29 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use syn::Path;
 
 use crate::names::{self, Case};
+use crate::source;
 
 thread_local! {
     /// The old and the new name of each renaming in a file.
-    static FILES: RefCell<HashMap<PathBuf, Vec<(String, String)>>> = RefCell::default();
+    static FILES: RefCell<HashMap<String, Vec<(String, String)>>> = RefCell::default();
 }
 
 /// The name of a struct or a variant for the tree: `Right`, or `Right Left` if it may be `Left`.
 pub fn variant(path: &Path) -> String {
     let name = names::last(path);
     let is_imported = names::qualifier(path).is_none_or(|owner| names::case(owner) == Case::Lower);
-    let Some(file) = name.span().unwrap().local_file().filter(|_| is_imported) else {
+    if !is_imported {
         return name.to_string();
-    };
+    }
     FILES.with_borrow_mut(|files| {
-        let read = |file: &PathBuf| renamings(&std::fs::read_to_string(file).unwrap_or_default());
-        let renamings = files.entry(file).or_insert_with_key(read).iter();
-        let renamings = renamings.filter(|(old, new)| name == new && old != new);
+        let read = || renamings(&source::file(name.span()).unwrap_or_default());
+        let known = files.entry(name.span().unwrap().file());
+        let renamings =
+            (known.or_insert_with(read).iter()).filter(|(old, new)| name == new && old != new);
         renamings.fold(name.to_string(), |all, (old, _)| all + " " + old)
     })
 }

@@ -18,6 +18,12 @@ pub fn at(span: Span) -> At {
     }
 }
 
+/// The text of the Rust file that a token is from.
+pub fn file(span: Span) -> Option<String> {
+    let path = span.unwrap().local_file()?;
+    (path.extension()? == "rs").then(|| std::fs::read_to_string(path).ok())?
+}
+
 /// Whether a macro wrote a token. Stable Rust shows that only through `Debug`.
 fn is_expanded(span: Span) -> bool {
     let shown = format!("{span:?}");

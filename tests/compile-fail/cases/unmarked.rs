@@ -46,7 +46,20 @@ fn function_as_a_value(x: Option<u32>) -> Option<u32> {
 
 #[device]
 fn method(x: Marked) -> u32 {
-    x.get() //~ get => no method named `get__marked_device`
+    x.get() //~ get => this method of `Marked` is not device code
+}
+
+mod elsewhere {
+    impl super::Marked {
+        pub fn far(&self) -> u32 {
+            0
+        }
+    }
+}
+
+#[device]
+fn method_from_another_module(x: Marked) -> u32 {
+    x.far() //~ far => no method named `far__marked_device`
 }
 
 #[device]

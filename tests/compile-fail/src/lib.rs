@@ -103,6 +103,11 @@ fn misleading_names() {
 }
 
 #[test]
+fn methods_that_hide_those_of_a_blanket_impl() {
+    check("blankets");
+}
+
+#[test]
 fn misplaced_attributes() {
     check("items");
 }

@@ -83,3 +83,20 @@ impl<F, Expected, Method> Harmless<Expected, (Absent, Method)> for F {}
 pub fn none(_found: impl Harmless<Absent, (Marked, Absent)>) {}
 
 pub fn same<Expected, Marks>(_found: impl Harmless<Expected, Marks>, _: Expected, _: Marks) {}
+
+/// What the shadow of an unmarked method asks for, and no type has.
+#[diagnostic::on_unimplemented(
+    message = "this method of `{Self}` is not device code: mark its `impl` `#[device]`, or call it \
+               inside `host(|| ..)`",
+    label = "not marked"
+)]
+pub trait MarkedMethod {}
+
+/// What that shadow gives, so that a call of it is one error.
+pub struct Refusal;
+
+impl Refusal {
+    pub fn called<R>(self, _slot: impl Sized) -> R {
+        super::never()
+    }
+}

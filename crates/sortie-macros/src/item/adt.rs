@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{Data, DeriveInput, Fields, Generics, Ident, ItemType, Member, Type, parse_quote};
 
-use super::{Context, Mode, Unsupported, derive, function, hiding};
+use super::{Context, Mode, Unsupported, derive, function, hiding, unmarked};
 use crate::names::{self, Case};
 use crate::source::{self, hidden};
 
@@ -124,8 +124,9 @@ pub fn expand(item: DeriveInput, mode: Mode) -> TokenStream {
         derived.retain(|name| derives(name));
         let hiding = hiding::check_derived(&item.generics, ty, &derived, name.span());
         let (mark, getters) = (hiding::mark_type(), getters(&item, ty));
+        let unmarked = unmarked::shadows(name);
         quote! {
-            #hiding
+            #hiding #unmarked
             impl #generics #ty #clause { #mark #getters }
             impl #generics __s::DeviceTypesCannotImplementDrop for #ty #clause {}
             impl #generics __s::DeviceTypesCannotImplementDeref for #ty #clause {}

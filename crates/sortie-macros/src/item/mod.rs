@@ -6,6 +6,7 @@ mod function;
 mod hiding;
 mod implementation;
 mod traits;
+mod unmarked;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};

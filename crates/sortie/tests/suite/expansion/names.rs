@@ -182,6 +182,59 @@ fn constants_statics_and_a_function_that_never_returns() {
 }
 
 #[test]
+#[allow(dead_code, clippy::should_implement_trait)]
+fn an_unmarked_method_stops_only_its_own_calls() {
+    #[device]
+    trait Tally: Copy {
+        fn tally(self) -> u32 {
+            1
+        }
+    }
+
+    #[device]
+    impl<T: Copy> Tally for T {}
+
+    #[device]
+    #[derive(Clone, Copy)]
+    struct Token(u32);
+
+    impl Token {
+        fn tally(&self) -> u32 {
+            10
+        }
+
+        fn from(_: Self) -> Self {
+            Self(20)
+        }
+
+        #[cfg(any())]
+        fn worth(self) -> u32 {
+            30
+        }
+    }
+
+    #[cfg_attr(all(), device)]
+    impl Token {
+        fn worth(self) -> u32 {
+            self.0
+        }
+    }
+
+    #[device]
+    fn passed_on(token: Token) -> Result<u32, Token> {
+        Err(token)?
+    }
+
+    #[device]
+    fn tallies(n: u32) -> u32 {
+        // By value, the trait's method comes first.
+        let tallies = Token(n).tally() + Tally::tally(Token(n));
+        tallies + passed_on(Token(n)).unwrap_or_else(|token| token.worth())
+    }
+    compare!(tallies);
+}
+
+#[test]
 fn marked_methods_and_traits_may_share_a_name() {
     #[device]
     mod shared {
