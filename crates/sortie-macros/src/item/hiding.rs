@@ -12,7 +12,7 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{Attribute, ConstParam, GenericParam, Generics, Ident, ImplItem, ItemImpl, ItemTrait};
+use syn::{Attribute, ConstParam, GenericParam, Generics, Ident, ItemImpl, ItemTrait};
 use syn::{
     Lifetime, Path, Signature, Token, TraitItem, Type, Visibility, WherePredicate, parse_quote,
 };
@@ -20,7 +20,7 @@ use syn::{
 use syn::{GenericArgument, PathArguments};
 
 use super::implementation::ReplaceSelf;
-use super::{beside, function};
+use super::{beside, function, methods};
 use crate::bounds::AddMirrors;
 use crate::names::{self, MIRRORED};
 use crate::source::{self, generated};
@@ -98,13 +98,13 @@ pub fn mark_type() -> TokenStream {
 /// What a marked inherent impl gains.
 pub fn mark_methods(item: &ItemImpl) -> TokenStream {
     let marked = quote!(::sortie::__private::hiding::Marked);
-    let markers = item.items.iter().filter_map(|member| match member {
-        ImplItem::Fn(method) => {
-            let (attrs, vis, name) = (beside(&method.attrs), &method.vis, &method.sig.ident);
-            let name = marker(name);
-            Some(quote!(#attrs #vis const #name: #marked = #marked;))
-        }
-        _ => None,
+    let markers = methods(item).map(|method| {
+        let (attrs, vis, name) = (
+            beside(&method.attrs),
+            &method.vis,
+            marker(&method.sig.ident),
+        );
+        quote!(#attrs #vis const #name: #marked = #marked;)
     });
     markers.collect()
 }
@@ -141,10 +141,7 @@ pub fn check_derived(generics: &Generics, ty: &Type, traits: &[&str], span: Span
 
 /// Checks the methods of an impl of the trait at `path`.
 pub fn check_impl(item: &ItemImpl, path: &Path) -> TokenStream {
-    let written = item.items.iter().filter_map(|member| match member {
-        ImplItem::Fn(method) => Some(Method::new(&method.attrs, &method.sig)),
-        _ => None,
-    });
+    let written = methods(item).map(|method| Method::new(&method.attrs, &method.sig));
     let (name, attrs) = (names::last(path), beside(&item.attrs));
     if names::is_std(path, path.segments.len(), MIRRORED) {
         let methods = provided(&name.to_string(), name.span()).chain(written);

@@ -11,7 +11,7 @@ mod unmarked;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::spanned::Spanned;
-use syn::{Attribute, Generics, Ident, Item, Type};
+use syn::{Attribute, Generics, Ident, ImplItem, ImplItemFn, Item, ItemImpl, Type};
 
 use crate::{names, source};
 
@@ -128,6 +128,13 @@ pub fn inner(item: &Item) -> TokenStream {
         return quote!(#[::sortie::device] #item);
     }
     expand(item, Mode::User)
+}
+
+fn methods(item: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
+    item.items.iter().filter_map(|member| match member {
+        ImplItem::Fn(method) => Some(method),
+        _ => None,
+    })
 }
 
 /// The attributes of what is generated beside an item that has these.

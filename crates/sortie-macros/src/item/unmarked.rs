@@ -7,8 +7,9 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::visit::{self, Visit};
-use syn::{AttrStyle, Attribute, Ident, ImplItem, ImplItemFn, Item, ItemImpl, Stmt, Type};
+use syn::{AttrStyle, Attribute, Ident, ImplItemFn, Item, ItemImpl, Stmt, Type};
 
+use super::methods;
 use crate::{names, source};
 
 /// The attributes that neither remove an item nor add to it.
@@ -104,13 +105,6 @@ impl<'a> Visit<'a> for Search<'a> {
         let is_outer = matches!(attr.style, AttrStyle::Outer);
         self.is_rewritten |= is_outer && !is_inert(attr) && !attr.path().is_ident("cfg");
     }
-}
-
-fn methods(item: &ItemImpl) -> impl Iterator<Item = &ImplItemFn> {
-    item.items.iter().filter_map(|member| match member {
-        ImplItem::Fn(method) => Some(method),
-        _ => None,
-    })
 }
 
 fn refusals(impls: &[&ItemImpl]) -> TokenStream {
