@@ -105,7 +105,7 @@ pub fn is_crate(name: &Ident) -> bool {
 pub const MIRRORED: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr AddAssign SubAssign \
     MulAssign DivAssign RemAssign BitAndAssign BitOrAssign BitXorAssign ShlAssign ShrAssign Neg \
     Not Index IndexMut PartialEq PartialOrd Ord Clone Default From Into TryFrom TryInto AsRef \
-    AsMut Iterator DoubleEndedIterator ExactSizeIterator IntoIterator Sum Product";
+    AsMut Iterator DoubleEndedIterator ExactSizeIterator IntoIterator FromIterator Extend Sum Product";
 
 /// Std's traits whose impls a device never calls.
 pub const HOST_ONLY: &str = "Copy Eq Send Sync Unpin FusedIterator Debug Display LowerHex \
@@ -120,15 +120,18 @@ pub fn is_std(path: &Path, len: usize, list: &str) -> bool {
 
 /// Std's free functions that have shadows, by module. A bare name is taken for the first.
 const FREE: [(&str, &str); 8] = [
-    ("mem", "swap replace take drop discriminant"),
+    ("mem", "swap replace take drop forget discriminant"),
     ("cmp", "min max min_by max_by min_by_key max_by_key"),
     ("array", "from_fn"),
     (
         "iter",
-        "zip once empty repeat repeat_n repeat_with successors from_fn",
+        "zip chain once once_with empty repeat repeat_n repeat_with successors from_fn",
     ),
     ("convert", "identity"),
-    ("hint", "black_box assert_unchecked spin_loop"),
+    (
+        "hint",
+        "black_box assert_unchecked unreachable_unchecked select_unpredictable cold_path spin_loop",
+    ),
     ("char", "from_u32 from_digit"),
     ("array", "repeat"),
 ];

@@ -47,6 +47,14 @@ impl<'a, T, const N: usize> IntoIterator for &'a mut [T; N] {
 }
 
 #[device(std)]
+impl<T, const N: usize> IntoIter<T, N> {
+    fn as_slice(&self) -> &[T] {
+        let (range, array): &(Range<usize>, [T; N]) = intrinsic::same(self);
+        intrinsic::part(array, range.start, range.len())
+    }
+}
+
+#[device(std)]
 impl<T, const N: usize> Iterator for IntoIter<T, N> {
     #[native]
     const COUNTED: bool = true;

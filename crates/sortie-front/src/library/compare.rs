@@ -4,6 +4,8 @@ use std::cmp::{Ordering, Reverse};
 use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::num::{FpCategory, Saturating, TryFromIntError, Wrapping};
+use std::ops::Bound::{self, Excluded, Included};
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::{Range, RangeInclusive};
 
 use crate::device;
@@ -74,10 +76,11 @@ tuples! {
 compared!([T] Wrapping<T>, |a, b| [a.0, b.0]);
 compared!([T] Saturating<T>, |a, b| [a.0, b.0]);
 compared!([T] Reverse<T>, |a, b| [b.0, a.0]);
+compared!([] str, |a, b| [*a.as_bytes(), *b.as_bytes()]);
 compared!([] Ordering, |a, b| [*a as i8, *b as i8]);
 
-/// The comparisons of an enum: by the fields of equal variants, else by the order of variants.
-macro_rules! compared_by_variant {
+/// The equality of an enum, of whose variants these have a field.
+macro_rules! equal_by_variant {
     ([$($T:ident)*] $type:ty: $($Variant:ident)*) => {
         #[device(std)]
         impl<$($T: PartialEq),*> PartialEq for $type {
@@ -88,6 +91,13 @@ macro_rules! compared_by_variant {
                 }
             }
         }
+    };
+}
+
+/// The comparisons of an enum: by the fields of equal variants, else by the order of variants.
+macro_rules! compared_by_variant {
+    ([$($T:ident)*] $type:ty: $($Variant:ident)*) => {
+        equal_by_variant!([$($T)*] $type: $($Variant)*);
 
         #[device(std)]
         impl<$($T: PartialOrd),*> PartialOrd for $type {
@@ -113,13 +123,9 @@ macro_rules! compared_by_variant {
 
 compared_by_variant!([T] Option<T>: Some);
 compared_by_variant!([T E] Result<T, E>: Ok Err);
-
-#[device(std)]
-impl PartialEq for FpCategory {
-    fn eq(&self, other: &Self) -> bool {
-        intrinsic::variant(self) == intrinsic::variant(other)
-    }
-}
+equal_by_variant!([T] Bound<T>: Included Excluded);
+equal_by_variant!([B C] ControlFlow<B, C>: Break Continue);
+equal_by_variant!([] FpCategory:);
 
 #[device(std)]
 impl<T: PartialEq> PartialEq for Range<T> {

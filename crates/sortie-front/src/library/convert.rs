@@ -63,16 +63,18 @@ impl TryFrom<u32> for char {
     }
 }
 
-#[device(std)]
-impl TryFrom<char> for u8 {
-    fn try_from(c: char) -> Result<u8, Self::Error> {
-        intrinsic::same(
-            (c <= '\u{ff}')
-                .then_some(c as u8)
-                .ok_or(TryFromCharError(())),
-        )
-    }
+macro_rules! narrow_codes {
+    ($($int:ident)*) => {$(
+        #[device(std)]
+        impl TryFrom<char> for $int {
+            fn try_from(c: char) -> Result<$int, Self::Error> {
+                intrinsic::same($int::try_from(c as u32).or(Err::<$int, _>(TryFromCharError(()))))
+            }
+        }
+    )*};
 }
+
+narrow_codes!(u8 u16);
 
 macro_rules! slices_to_arrays {
     ($([$($bound:tt)*] $slice:ty => $array:ty, $($copy:ident)?;)*) => {$(

@@ -1,8 +1,10 @@
 //! `Default`.
 
+use std::cmp::Reverse;
 use std::default::Default as NativeDefault;
 use std::marker::PhantomData;
-use std::num::Wrapping;
+use std::num::{Saturating, Wrapping};
+use std::ops::Range;
 
 use crate::device;
 
@@ -15,39 +17,29 @@ impl<T: Number + NativeDefault> Default for T {
     }
 }
 
-#[device(std)]
-impl Default for bool {
-    fn default() -> bool {
-        false
-    }
+macro_rules! defaults {
+    ($([$($generics:tt)*] $type:ty => $value:expr,)*) => {$(
+        #[device(std)]
+        impl<$($generics)*> Default for $type {
+            fn default() -> Self {
+                $value
+            }
+        }
+    )*};
 }
 
-#[device(std)]
-impl Default for char {
-    fn default() -> char {
-        '\0'
-    }
-}
-
-#[device(std)]
-impl<T> Default for Option<T> {
-    fn default() -> Self {
-        None
-    }
-}
-
-#[device(std)]
-impl<T: Default> Default for Wrapping<T> {
-    fn default() -> Self {
-        Wrapping(T::default())
-    }
-}
-
-#[device(std)]
-impl<T: ?Sized> Default for PhantomData<T> {
-    fn default() -> Self {
-        PhantomData
-    }
+defaults! {
+    [] bool => false,
+    [] char => '\0',
+    [] &str => "",
+    [T] &[T] => &[],
+    [T] &mut [T] => &mut [],
+    [T] Option<T> => None,
+    [T: ?Sized] PhantomData<T> => PhantomData,
+    [T: Default] Wrapping<T> => Wrapping(T::default()),
+    [T: Default] Saturating<T> => Saturating(T::default()),
+    [T: Default] Reverse<T> => Reverse(T::default()),
+    [T: Default] Range<T> => T::default()..T::default(),
 }
 
 #[device(std)]

@@ -27,6 +27,9 @@ pub mod mem {
     pub fn drop<T>(_value: T) {}
 
     #[device(std)]
+    pub fn forget<T>(_value: T) {}
+
+    #[device(std)]
     pub fn discriminant<T>(value: &T) -> Discriminant<T> {
         intrinsic::same(intrinsic::variant(value))
     }
@@ -98,13 +101,23 @@ pub mod cmp {
 
 /// `std::iter`.
 pub mod iter {
-    use std::iter::{Empty, FromFn, Once, Repeat, RepeatN, RepeatWith, Successors, Zip};
+    use std::iter::{
+        Chain, Empty, FromFn, Once, OnceWith, Repeat, RepeatN, RepeatWith, Successors, Zip,
+    };
 
     use crate::device;
 
     #[device(std)]
     pub fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zip<A::IntoIter, B::IntoIter> {
         a.into_iter().zip(b)
+    }
+
+    #[device(std)]
+    pub fn chain<A: IntoIterator, B: IntoIterator<Item = A::Item>>(
+        a: A,
+        b: B,
+    ) -> Chain<A::IntoIter, B::IntoIter> {
+        a.into_iter().chain(b)
     }
 
     #[device(std)]
@@ -115,6 +128,11 @@ pub mod iter {
     #[device(std)]
     pub fn once<T>(value: T) -> Once<T> {
         intrinsic::same(Some(value))
+    }
+
+    #[device(std)]
+    pub fn once_with<T, F: FnOnce() -> T>(f: F) -> OnceWith<F> {
+        intrinsic::same(Some(f))
     }
 
     #[device(std)]
@@ -169,6 +187,20 @@ pub mod hint {
     pub unsafe fn assert_unchecked(condition: bool) {
         intrinsic::assume(condition);
     }
+
+    #[device(std)]
+    pub unsafe fn unreachable_unchecked() -> ! {
+        intrinsic::assume(false);
+        unreachable!()
+    }
+
+    #[device(std)]
+    pub fn select_unpredictable<T>(condition: bool, yes: T, no: T) -> T {
+        intrinsic::select(condition, yes, no)
+    }
+
+    #[device(std)]
+    pub fn cold_path() {}
 }
 
 /// `std::char`.

@@ -261,3 +261,13 @@ impl bool {
         if self { Some(value) } else { None }
     }
 }
+
+#[device(std)]
+impl<T: ?Sized> Option<&mut T> {
+    fn as_deref(&self) -> Option<&T> {
+        intrinsic::same(intrinsic::read(self))
+    }
+    fn as_deref_mut(&mut self) -> Option<&mut T> {
+        intrinsic::read(self)
+    }
+}

@@ -47,6 +47,9 @@ impl<T, E> Result<T, E> {
     fn iter(&self) -> result::Iter<'_, T> {
         intrinsic::same(self.as_ref().ok())
     }
+    fn iter_mut(&mut self) -> result::IterMut<'_, T> {
+        intrinsic::same(self.as_mut().ok())
+    }
 
     fn expect(self, msg: &str) -> T
     where
@@ -83,6 +86,12 @@ impl<T, E> Result<T, E> {
             Ok(x) => panic!("called `Result::unwrap_err()` on an `Ok` value: {x:?}"),
             Err(e) => e,
         }
+    }
+    unsafe fn unwrap_unchecked(self) -> T {
+        self.ok().unwrap()
+    }
+    unsafe fn unwrap_err_unchecked(self) -> E {
+        self.err().unwrap()
     }
     fn unwrap_or(self, default: T) -> T {
         match self {
@@ -209,6 +218,15 @@ impl<B, C> ControlFlow<B, C> {
             ControlFlow::Break(x) => Some(x),
             ControlFlow::Continue(_) => None,
         }
+    }
+    fn map_break<T, F: FnOnce(B) -> T>(self, f: F) -> ControlFlow<T, C> {
+        match self {
+            ControlFlow::Break(x) => ControlFlow::Break(f(x)),
+            ControlFlow::Continue(x) => ControlFlow::Continue(x),
+        }
+    }
+    fn map_continue<T, F: FnOnce(C) -> T>(self, f: F) -> ControlFlow<B, T> {
+        ControlFlow::Continue(f(self?))
     }
     fn continue_value(self) -> Option<C> {
         match self {

@@ -195,7 +195,11 @@ impl Lowering {
             };
         };
         let Val::Enum(adt, tag, _) = val else {
-            let value = self.scalar(val)?;
+            let mut value = self.scalar(val)?;
+            // `From` makes a float of a `bool`, which `as` and the IR do not.
+            if ty.is_float() && self.ty(value) == Type::Bool {
+                value = self.ir.cast(Type::U32, value);
+            }
             return Ok(Val::Scalar(self.ir.cast(ty, value)));
         };
         let mut result = self.ir.cast(ty, tag);

@@ -84,12 +84,3 @@ pub trait SliceShadows<T> {
 }
 
 impl<T> SliceShadows<T> for [T] {}
-
-/// The same for `collect`.
-pub trait IteratorShadows: Sized {
-    fn collect__marked_device<C: WithoutHeap>(self) -> Call<C, Callee> {
-        never()
-    }
-}
-
-impl<I: Iterator> IteratorShadows for I {}

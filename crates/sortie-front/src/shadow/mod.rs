@@ -65,17 +65,16 @@ pub use sortie_macros::unhidden;
 /// The traits that hold shadows of methods. Every shadow imports them.
 pub mod shadows {
     pub use super::forbidden::{
-        HeapShadows as _, IteratorShadows as _, PointerShadows as _, SliceShadows as _,
-        TextShadows as _,
+        HeapShadows as _, PointerShadows as _, SliceShadows as _, TextShadows as _,
     };
     pub use super::mirror::{
         Add as _, AddAssign as _, AsMut as _, AsRef as _, BitAnd as _, BitAndAssign as _,
         BitOr as _, BitOrAssign as _, BitXor as _, BitXorAssign as _, Clone as _, Default as _,
-        Div as _, DivAssign as _, DoubleEndedIterator as _, ExactSizeIterator as _, From as _,
-        Index as _, IndexMut as _, Into as _, IntoIterator as _, Iterator as _, Mul as _,
-        MulAssign as _, Neg as _, Not as _, Ord as _, PartialEq as _, PartialOrd as _,
-        Product as _, Rem as _, RemAssign as _, Shl as _, ShlAssign as _, Shr as _, ShrAssign as _,
-        Sub as _, SubAssign as _, Sum as _, TryFrom as _, TryInto as _,
+        Div as _, DivAssign as _, DoubleEndedIterator as _, ExactSizeIterator as _, Extend as _,
+        From as _, FromIterator as _, Index as _, IndexMut as _, Into as _, IntoIterator as _,
+        Iterator as _, Mul as _, MulAssign as _, Neg as _, Not as _, Ord as _, PartialEq as _,
+        PartialOrd as _, Product as _, Rem as _, RemAssign as _, Shl as _, ShlAssign as _,
+        Shr as _, ShrAssign as _, Sub as _, SubAssign as _, Sum as _, TryFrom as _, TryInto as _,
     };
     pub use crate::library::shadows::*;
 }

@@ -120,6 +120,8 @@ impl Body<'_> {
         match stmt {
             Stmt::Local(local) => self.local(local),
             Stmt::Item(item) => (None, item::inner(item)),
+            // A lone semicolon.
+            Stmt::Expr(Expr::Verbatim(tokens), _) if tokens.is_empty() => (None, quote!()),
             _ => {
                 let Out { tree, code } = self.value_of(stmt);
                 // Without a semicolon the value is `()`, which may be all that tells its type.

@@ -214,6 +214,8 @@ impl Visit<'_> for Unsupported {
 
     fn visit_type(&mut self, ty: &Type) {
         let why = match ty {
+            // A marker holds no value of its type.
+            Type::Path(ty) if names::last(&ty.path) == "PhantomData" => return,
             Type::TraitObject(_) => "`dyn` cannot run on a device: use a generic or an enum",
             Type::BareFn(_) => "a function pointer cannot run on a device: use `impl Fn`",
             Type::Ptr(_) => "a raw pointer cannot run on a device: use a reference or an index",

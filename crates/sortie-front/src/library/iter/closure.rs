@@ -45,6 +45,14 @@ impl<I: DoubleEndedIterator, F: FnMut(&I::Item)> DoubleEndedIterator for Inspect
 }
 
 #[device(std)]
+impl<I: ExactSizeIterator, F: FnMut(&I::Item)> ExactSizeIterator for Inspect<I, F> {
+    fn len(&self) -> usize {
+        let (iter, _): &(I, F) = intrinsic::same(self);
+        iter.len()
+    }
+}
+
+#[device(std)]
 impl<I: Iterator, P: FnMut(&I::Item) -> bool> Iterator for Filter<I, P> {
     fn next(&mut self) -> Option<I::Item> {
         let (iter, predicate): &mut (I, P) = intrinsic::same(self);

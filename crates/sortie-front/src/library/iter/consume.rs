@@ -222,6 +222,9 @@ impl<I: DoubleEndedIterator> I {
     fn rfold<B, F: FnMut(B, I::Item) -> B>(self, total: B, f: F) -> B {
         self.rev().fold(total, f)
     }
+    fn try_rfold<B, F: FnMut(B, I::Item) -> R, R: Try<Output = B>>(&mut self, total: B, f: F) -> R {
+        self.rev().try_fold(total, f)
+    }
     fn rfind<P: FnMut(&I::Item) -> bool>(&mut self, predicate: P) -> Option<I::Item> {
         self.rev().find(predicate)
     }

@@ -3,6 +3,7 @@
 mod adapt;
 mod attempt;
 mod closure;
+mod collect;
 mod consume;
 pub mod counted;
 mod position;
@@ -12,5 +13,5 @@ mod source;
 mod total;
 
 pub mod shadows {
-    pub use super::{adapt::*, consume::*, range::*, sequence::*};
+    pub use super::{adapt::*, collect::*, consume::*, range::*, sequence::*};
 }

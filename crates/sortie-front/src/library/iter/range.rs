@@ -84,6 +84,18 @@ where
         }
     }
 
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        if const { T::Rank::BITS > usize::BITS } {
+            return intrinsic::refuse("a range of 128-bit integers has no `size_hint` in a kernel");
+        }
+        let len = intrinsic::select(
+            intrinsic::binary("Lt", self.start, self.end),
+            distance(self.start, self.end),
+            0,
+        );
+        (len, Some(len))
+    }
+
     fn nth(&mut self, n: usize) -> Option<T> {
         let (rank, wrapped) = forward(self.start.rank(), n);
         self.start = intrinsic::select(
@@ -137,11 +149,7 @@ where
     Range<T>: native::ExactSizeIterator<Item = T>,
 {
     fn len(&self) -> usize {
-        intrinsic::select(
-            intrinsic::binary("Lt", self.start, self.end),
-            distance(self.start, self.end),
-            0,
-        )
+        self.size_hint().0
     }
 }
 
@@ -237,6 +245,16 @@ where
         );
         self.start = item;
         self.next()
+    }
+}
+
+#[device(std)]
+impl Iterator for RangeFrom<char> {
+    fn next(&mut self) -> Option<char> {
+        assert!(self.start < char::MAX, "overflow in `Step::forward`");
+        let item = self.start;
+        self.start = char::of_rank(item.rank().wrapping_add(1));
+        Some(item)
     }
 }
 

@@ -31,6 +31,14 @@ impl<I: DoubleEndedIterator> DoubleEndedIterator for Fuse<I> {
 }
 
 #[device(std)]
+impl<I: ExactSizeIterator> ExactSizeIterator for Fuse<I> {
+    fn len(&self) -> usize {
+        let (iter, ended): &(I, bool) = intrinsic::same(self);
+        if *ended { 0 } else { iter.len() }
+    }
+}
+
+#[device(std)]
 impl<A: Iterator, B: Iterator<Item = A::Item>> Iterator for Chain<A, B> {
     fn next(&mut self) -> Option<A::Item> {
         let (a, b, _): &mut (Fuse<A>, B, bool) = intrinsic::same(self);
@@ -144,6 +152,29 @@ impl<I: Iterator> Iterator for Peekable<I> {
 }
 
 #[device(std)]
+impl<I: DoubleEndedIterator> DoubleEndedIterator for Peekable<I> {
+    fn next_back(&mut self) -> Option<I::Item> {
+        let (iter, peeked): &mut Peeked<I, I::Item> = intrinsic::same(self);
+        match peeked {
+            Some(None) => None,
+            Some(first) => iter.next_back().or_else(|| first.take()),
+            None => iter.next_back(),
+        }
+    }
+}
+
+#[device(std)]
+impl<I: ExactSizeIterator> ExactSizeIterator for Peekable<I> {
+    fn len(&self) -> usize {
+        let (iter, peeked): &Peeked<I, I::Item> = intrinsic::same(self);
+        match peeked {
+            Some(None) => 0,
+            _ => iter.len().wrapping_add(peeked.is_some() as usize),
+        }
+    }
+}
+
+#[device(std)]
 impl<I: Iterator> Peekable<I> {
     fn peek(&mut self) -> Option<&I::Item> {
         Some(self.peek_mut()?)
@@ -156,6 +187,17 @@ impl<I: Iterator> Peekable<I> {
 
     fn next_if(&mut self, f: impl FnOnce(&I::Item) -> bool) -> Option<I::Item> {
         if f(self.peek()?) { self.next() } else { None }
+    }
+
+    fn next_if_map<R>(&mut self, f: impl FnOnce(I::Item) -> Result<R, I::Item>) -> Option<R> {
+        self.peek()?;
+        let taken = f(self.next()?);
+        let (_, peeked): &mut Peeked<I, I::Item> = intrinsic::same(self);
+        taken.map_err(|item| *peeked = Some(Some(item))).ok()
+    }
+
+    fn next_if_map_mut<R>(&mut self, f: impl FnOnce(&mut I::Item) -> Option<R>) -> Option<R> {
+        self.next_if_map(|mut item| f(&mut item).ok_or(item))
     }
 
     fn next_if_eq<T: ?Sized>(&mut self, expected: &T) -> Option<I::Item>

@@ -1,6 +1,6 @@
 //! The iterators that start from a value or a closure.
 
-use std::iter::{Empty, FromFn, Once, Repeat, RepeatN, RepeatWith, Successors};
+use std::iter::{Empty, FromFn, Once, OnceWith, Repeat, RepeatN, RepeatWith, Successors};
 use std::ops::Range;
 use std::{option, result};
 
@@ -40,6 +40,7 @@ at_most_one! {
     ['a, T] option::IterMut<'a, T>,
     [T] result::IntoIter<T>,
     ['a, T] result::Iter<'a, T>,
+    ['a, T] result::IterMut<'a, T>,
 }
 
 #[device(std)]
@@ -67,6 +68,28 @@ impl<'a, T> IntoIterator for &'a mut Option<T> {
 impl<T, E> IntoIterator for Result<T, E> {
     fn into_iter(self) -> result::IntoIter<T> {
         intrinsic::same(self.ok())
+    }
+}
+
+#[device(std)]
+impl<'a, T, E> IntoIterator for &'a Result<T, E> {
+    fn into_iter(self) -> result::Iter<'a, T> {
+        self.iter()
+    }
+}
+
+#[device(std)]
+impl<'a, T, E> IntoIterator for &'a mut Result<T, E> {
+    fn into_iter(self) -> result::IterMut<'a, T> {
+        self.iter_mut()
+    }
+}
+
+#[device(std)]
+impl<T, F: FnOnce() -> T> Iterator for OnceWith<F> {
+    fn next(&mut self) -> Option<T> {
+        let f: &mut Option<F> = intrinsic::same(self);
+        Some(f.take()?())
     }
 }
 

@@ -1,7 +1,7 @@
 //! `Sum` and `Product`.
 
 use std::iter::{Product, Product as NativeProduct, Sum, Sum as NativeSum};
-use std::num::Wrapping;
+use std::num::{Saturating, Wrapping};
 
 use half::{bf16, f16};
 
@@ -74,20 +74,29 @@ impl<T: Number> Accumulate for T {
     }
 }
 
-#[device(std)]
-impl<T: Int> Accumulate for Wrapping<T> {
-    fn empty_sum() -> Self {
-        Wrapping(T::ZERO)
-    }
-    fn empty_product() -> Self {
-        Wrapping(T::ONE)
-    }
-    fn plus(self, other: Self) -> Self {
-        Wrapping(self.0.wrapping_add(other.0))
-    }
-    fn times(self, other: Self) -> Self {
-        Wrapping(self.0.wrapping_mul(other.0))
-    }
+macro_rules! wrappers {
+    ($($Type:ident $add:ident $mul:ident,)*) => {$(
+        #[device(std)]
+        impl<T: Int> Accumulate for $Type<T> {
+            fn empty_sum() -> Self {
+                $Type(T::ZERO)
+            }
+            fn empty_product() -> Self {
+                $Type(T::ONE)
+            }
+            fn plus(self, other: Self) -> Self {
+                $Type(self.0.$add(other.0))
+            }
+            fn times(self, other: Self) -> Self {
+                $Type(self.0.$mul(other.0))
+            }
+        }
+    )*};
+}
+
+wrappers! {
+    Wrapping wrapping_add wrapping_mul,
+    Saturating saturating_add saturating_mul,
 }
 
 /// These accumulate in an `f32`, and round once.

@@ -232,6 +232,12 @@ impl<T: Int> T {
     fn strict_rem(self, rhs: T) -> T {
         self % rhs
     }
+    fn strict_div_euclid(self, rhs: T) -> T {
+        self.div_euclid(rhs)
+    }
+    fn strict_rem_euclid(self, rhs: T) -> T {
+        self.rem_euclid(rhs)
+    }
     fn strict_neg(self) -> T {
         self.checked_neg().expect("attempt to negate with overflow")
     }
@@ -255,6 +261,12 @@ impl<T: Int> T {
     }
     unsafe fn unchecked_mul(self, rhs: T) -> T {
         intrinsic::binary("Mul", self, rhs)
+    }
+    unsafe fn unchecked_shl(self, rhs: u32) -> T {
+        self.wrapping_shl(rhs)
+    }
+    unsafe fn unchecked_shr(self, rhs: u32) -> T {
+        self.wrapping_shr(rhs)
     }
 
     fn unbounded_shl(self, rhs: u32) -> T {

@@ -28,6 +28,9 @@ impl<T: Signed> T {
     fn saturating_neg(self) -> T {
         saturate(self.overflowing_neg(), false)
     }
+    unsafe fn unchecked_neg(self) -> T {
+        self.wrapping_neg()
+    }
     fn unsigned_abs(self) -> T::Unsigned {
         intrinsic::cast(self.wrapping_abs())
     }
@@ -70,6 +73,14 @@ impl<T: Signed> T {
     }
     fn checked_sub_unsigned(self, rhs: T::Unsigned) -> Option<T> {
         exact(self.overflowing_sub_unsigned(rhs))
+    }
+    fn strict_add_unsigned(self, rhs: T::Unsigned) -> T {
+        self.checked_add_unsigned(rhs)
+            .expect("attempt to add with overflow")
+    }
+    fn strict_sub_unsigned(self, rhs: T::Unsigned) -> T {
+        self.checked_sub_unsigned(rhs)
+            .expect("attempt to subtract with overflow")
     }
     fn saturating_add_unsigned(self, rhs: T::Unsigned) -> T {
         saturate(self.overflowing_add_unsigned(rhs), false)
@@ -126,6 +137,14 @@ impl<T: Unsigned> T {
     }
     fn checked_sub_signed(self, rhs: T::Signed) -> Option<T> {
         exact(self.overflowing_sub_signed(rhs))
+    }
+    fn strict_add_signed(self, rhs: T::Signed) -> T {
+        self.checked_add_signed(rhs)
+            .expect("attempt to add with overflow")
+    }
+    fn strict_sub_signed(self, rhs: T::Signed) -> T {
+        self.checked_sub_signed(rhs)
+            .expect("attempt to subtract with overflow")
     }
     fn saturating_add_signed(self, rhs: T::Signed) -> T {
         saturate(self.overflowing_add_signed(rhs), rhs.is_negative())

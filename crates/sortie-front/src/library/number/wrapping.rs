@@ -29,34 +29,30 @@ operators! { [T: Int] Saturating<T>, T, |Saturating(a), b|
     Sub sub SubAssign sub_assign Saturating(a.saturating_sub(b));
     Mul mul MulAssign mul_assign Saturating(a.saturating_mul(b));
     Div div DivAssign div_assign Saturating(a.saturating_div(b));
+    Rem rem RemAssign rem_assign Saturating(a % b);
+    BitAnd bitand BitAndAssign bitand_assign Saturating(a & b);
+    BitOr bitor BitOrAssign bitor_assign Saturating(a | b);
+    BitXor bitxor BitXorAssign bitxor_assign Saturating(a ^ b);
 }
 
-#[device(std)]
-impl<T: Int> Neg for Wrapping<T>
-where
-    Self: native::Neg<Output = Self>,
-{
-    fn neg(self) -> Self {
-        Wrapping(self.0.wrapping_neg())
-    }
+macro_rules! unary {
+    ($($Op:ident $op:ident $Type:ident<$Kind:ident>, |$a:ident| $result:expr;)*) => {$(
+        #[device(std)]
+        impl<T: $Kind> $Op for $Type<T>
+        where
+            Self: native::$Op<Output = Self>,
+        {
+            fn $op(self) -> Self {
+                let $a = self.0;
+                $Type($result)
+            }
+        }
+    )*};
 }
 
-#[device(std)]
-impl<T: Int> Not for Wrapping<T>
-where
-    Self: native::Not<Output = Self>,
-{
-    fn not(self) -> Self {
-        Wrapping(!self.0)
-    }
-}
-
-#[device(std)]
-impl<T: Signed> Neg for Saturating<T>
-where
-    Self: native::Neg<Output = Self>,
-{
-    fn neg(self) -> Self {
-        Saturating(self.0.saturating_neg())
-    }
+unary! {
+    Neg neg Wrapping<Int>, |a| a.wrapping_neg();
+    Not not Wrapping<Int>, |a| !a;
+    Neg neg Saturating<Signed>, |a| a.saturating_neg();
+    Not not Saturating<Int>, |a| !a;
 }

@@ -25,7 +25,13 @@ impl<T> [T] {
                 return Err(GetDisjointMutError::OverlappingIndices);
             }
         }
-        Ok(indices.map(|index| intrinsic::element(self, index)))
+        Ok(unsafe { self.get_disjoint_unchecked_mut(indices) })
+    }
+    unsafe fn get_disjoint_unchecked_mut<const N: usize>(
+        &mut self,
+        indices: [usize; N],
+    ) -> [&mut T; N] {
+        indices.map(|index| intrinsic::element(self, index))
     }
     unsafe fn get_unchecked<I: Selection + SliceIndex<[T]>>(&self, index: I) -> &I::Output {
         index.take_from(self)

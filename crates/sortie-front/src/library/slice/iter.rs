@@ -152,6 +152,13 @@ impl<'a, T> Iter<'a, T> {
 }
 
 #[device(std)]
+impl<'a, T> IterMut<'a, T> {
+    fn into_slice(self) -> &'a mut [T] {
+        intrinsic::same(intrinsic::same::<_, Iter<T>>(self).as_slice())
+    }
+}
+
+#[device(std)]
 impl<'a, T> ChunksExact<'a, T> {
     fn remainder(&self) -> &'a [T] {
         let &(_, slice, size): &Pieces<T> = intrinsic::same(self);
@@ -175,6 +182,13 @@ impl<'a, T> RChunksExact<'a, T> {
     fn remainder(&self) -> &'a [T] {
         let &(_, slice, size): &Pieces<T> = intrinsic::same(self);
         intrinsic::part(slice, 0, intrinsic::len(slice) % size)
+    }
+}
+
+#[device(std)]
+impl<'a, T> RChunksExactMut<'a, T> {
+    fn into_remainder(self) -> &'a mut [T] {
+        intrinsic::same(intrinsic::same::<_, RChunksExact<T>>(self).remainder())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The methods that give parts of a slice.
 
+use super::index::Span;
 use crate::device;
 
 #[device(std)]
@@ -88,6 +89,21 @@ impl<T> [T] {
         (rest, intrinsic::rows(whole, N, intrinsic::len(self) / N))
     }
 
+    unsafe fn as_chunks_unchecked<const N: usize>(&self) -> &[[T; N]] {
+        self.as_chunks::<N>().0
+    }
+
+    // The range has one end. If it starts at zero, either reading of it gives the same.
+    fn split_off<'a, S: Span>(self: &mut &'a Self, span: S) -> Option<&'a [T]> {
+        let (start, end, closed) = span.ends(intrinsic::len(*self));
+        let taken;
+        if start > 0 {
+            (*self, taken) = self.split_at_checked(start)?;
+        } else {
+            (taken, *self) = self.split_at_checked(end.checked_add(closed as usize)?)?;
+        }
+        Some(taken)
+    }
     fn split_off_first<'a>(self: &mut &'a Self) -> Option<&'a T> {
         let first;
         (first, *self) = self.split_first()?;
@@ -99,6 +115,18 @@ impl<T> [T] {
         Some(last)
     }
 
+    fn split_off_mut<'a, S: Span>(self: &mut &'a mut Self, span: S) -> Option<&'a mut [T]> {
+        intrinsic::same(intrinsic::same::<_, &mut &[T]>(self).split_off(span))
+    }
+    fn split_off_first_mut<'a>(self: &mut &'a mut Self) -> Option<&'a mut T> {
+        intrinsic::same(intrinsic::same::<_, &mut &[T]>(self).split_off_first())
+    }
+    fn split_off_last_mut<'a>(self: &mut &'a mut Self) -> Option<&'a mut T> {
+        intrinsic::same(intrinsic::same::<_, &mut &[T]>(self).split_off_last())
+    }
+    unsafe fn as_chunks_unchecked_mut<const N: usize>(&mut self) -> &mut [[T; N]] {
+        self.as_chunks_mut::<N>().0
+    }
     fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]) {
         intrinsic::same(self.as_chunks::<N>())
     }

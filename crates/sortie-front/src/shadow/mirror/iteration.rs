@@ -33,6 +33,16 @@ pub trait Iterator: native::Iterator + Sized {
         self.next()
     }
 
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        if const { Self::COUNTED } {
+            (left(self), Some(left(self)))
+        } else {
+            intrinsic::refuse(
+                "this iterator has no `size_hint` in a kernel: use `len`, or define one",
+            )
+        }
+    }
+
     /// The next item of `step_by`. `owed` is how many items must be passed over before it: an
     /// iterator that can do so unobserved passes them at once, and leaves this at zero.
     fn next_stride(&mut self, step: usize, owed: &mut usize) -> Option<Self::Item> {
@@ -70,9 +80,9 @@ pub trait ExactSizeIterator: native::ExactSizeIterator + Iterator {
         if const { Self::COUNTED } {
             left(self)
         } else {
-            intrinsic::refuse(
-                "a kernel cannot use `size_hint`: define `len` in this iterator's `impl ExactSizeIterator`",
-            )
+            let (lower, upper) = self.size_hint();
+            assert_eq!(upper, Some(lower));
+            lower
         }
     }
 }
@@ -80,6 +90,22 @@ pub trait ExactSizeIterator: native::ExactSizeIterator + Iterator {
 #[device(std)]
 pub trait IntoIterator: native::IntoIterator<IntoIter: Iterator> + Sized {
     fn into_iter(self) -> Self::IntoIter;
+}
+
+#[device(std)]
+#[diagnostic::on_unimplemented(
+    note = "std's collections need a heap: use an array or a buffer, or `host(|| ..)`"
+)]
+pub trait FromIterator<A>: native::FromIterator<A> {
+    fn from_iter<I: std::iter::IntoIterator<Item = A>>(iter: I) -> Self;
+}
+
+#[device(std)]
+#[diagnostic::on_unimplemented(
+    note = "std's collections need a heap: use an array or a buffer, or `host(|| ..)`"
+)]
+pub trait Extend<A>: native::Extend<A> {
+    fn extend<I: std::iter::IntoIterator<Item = A>>(&mut self, iter: I);
 }
 
 #[device(std)]
@@ -106,6 +132,9 @@ impl<I: Iterator> Iterator for &mut I {
     }
     fn nth(&mut self, n: usize) -> Option<I::Item> {
         I::nth(*self, n)
+    }
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        I::size_hint(*self)
     }
 }
 

@@ -37,6 +37,17 @@ same!(labels_and_values, |n| -> (u32, u32, u32) {
     (found, visited, odd)
 });
 
+#[rustfmt::skip]
+#[allow(redundant_semicolons)]
+mod semicolons {
+    use sortie::Chain;
+
+    same!(an_empty_statement_does_nothing, |n| -> u32 {
+        let doubled = n * 2;;
+        doubled + 1
+    });
+}
+
 same!(operands_are_evaluated_in_order, |n| -> [u32; 5] {
     let mut c = n;
     let sum = c + bump(&mut c) * 3 + c;

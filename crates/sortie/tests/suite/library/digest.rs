@@ -26,6 +26,18 @@ pub fn all<T: Digest>(items: impl Iterator<Item = T>) -> u64 {
     total
 }
 
+/// Takes from the two ends as the bits of `order` say, on past the last item.
+#[device]
+pub fn both_ends<T: Digest>(mut items: impl DoubleEndedIterator<Item = T>, order: usize) -> u64 {
+    all((0..12).map(|i| {
+        if order >> i & 1 == 0 {
+            items.next()
+        } else {
+            items.next_back()
+        }
+    }))
+}
+
 macro_rules! digests {
     ($([$($generics:tt)*] $type:ty, |$value:pat_param| $digest:expr;)*) => {$(
         #[device]

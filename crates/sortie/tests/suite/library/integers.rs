@@ -56,12 +56,16 @@ macro_rules! every_integer {
             a.strict_mul(b);
             a.strict_div(b);
             a.strict_rem(b);
+            a.strict_div_euclid(b);
+            a.strict_rem_euclid(b);
             a.strict_neg();
             a.strict_shl(b as u32);
             a.strict_shr(b as u32);
             a.strict_pow(b as u32);
             // SAFETY: the operands are too small to overflow.
             unsafe { (a & 7).unchecked_add(9).unchecked_sub(b & 7).unchecked_mul(3) };
+            // SAFETY: every type has more bits.
+            unsafe { (a.unchecked_shl(b as u32 % 8), a.unchecked_shr(b as u32 % 8)) };
             a.pow(b as u32);
             a.div_euclid(b);
             a.rem_euclid(b);
@@ -98,6 +102,10 @@ macro_rules! signed {
             (a.saturating_abs(), a.saturating_neg(), a.unsigned_abs());
             (a.signum(), a.is_positive(), a.is_negative());
             a.checked_isqrt();
+            // SAFETY: it is odd, and so not the least value.
+            unsafe { (a | 1).unchecked_neg() };
+            a.strict_add_unsigned(b as _);
+            a.strict_sub_unsigned(b as _);
             (a.overflowing_add_unsigned(b.cast_unsigned()), a.overflowing_sub_unsigned(b as _));
             (a.wrapping_add_unsigned(b as _), a.wrapping_sub_unsigned(b as _));
             (a.checked_add_unsigned(b as _), a.checked_sub_unsigned(b as _));
@@ -116,6 +124,8 @@ macro_rules! unsigned {
             a.div_ceil(b);
             (a.is_multiple_of(b), a.checked_next_multiple_of(b));
             a.next_multiple_of(b);
+            a.strict_add_signed(b as _);
+            a.strict_sub_signed(b as _);
             (a.overflowing_add_signed(b.cast_signed()), a.overflowing_sub_signed(b as _));
             (a.wrapping_add_signed(b as _), a.wrapping_sub_signed(b as _));
             (a.checked_add_signed(b as _), a.checked_sub_signed(b as _), a.checked_signed_diff(b));
@@ -184,6 +194,8 @@ agree!(
             Saturating(a) - Saturating(b),
             Saturating(a) * Saturating(b),
             -Saturating(a),
+            !Saturating(a) & Saturating(b) | Saturating(9) ^ Saturating(a),
+            Saturating::default(),
         ]
         .map(|x| x.0);
         {
@@ -191,6 +203,14 @@ agree!(
             s /= b;
             s += 9;
             (s.0, s < Saturating(b))
+        };
+        (Saturating(a) % Saturating(b)).0;
+        {
+            let all = [a as u16, b as u16].map(Saturating);
+            (
+                all.iter().sum::<Saturating<u16>>().0,
+                all.iter().product::<Saturating<u16>>().0,
+            )
         };
         Wrapping(a) / Wrapping(b);
         Wrapping(a) % Wrapping(b);

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use sortie::prelude::*;
 
 use super::compare::{few_devices, pairs};
-use super::digest::{Digest, all, mix};
+use super::digest::{Digest, all, both_ends, mix};
 
 const ITEMS: [i32; 7] = [3, -1, 4, -1, 5, 9, 2];
 
@@ -29,18 +29,6 @@ fn stepped(
     len: usize,
 ) -> impl DoubleEndedIterator<Item = &'static i32> + ExactSizeIterator + Clone {
     (0..len).map(|i| &ITEMS[i])
-}
-
-/// Takes from the two ends as the bits of `order` say, on past the last item.
-#[device]
-fn both_ends<T: Digest>(mut items: impl DoubleEndedIterator<Item = T>, order: usize) -> u64 {
-    all((0..12).map(|i| {
-        if order >> i & 1 == 0 {
-            items.next()
-        } else {
-            items.next_back()
-        }
-    }))
 }
 
 /// Takes from both ends in several ways, watching the length.
@@ -132,6 +120,22 @@ agree!(adaptors, few_devices(), counts(), |(n, (i, j)): Counts| {
         }
         (first, all(items))
     };
+    {
+        let mut items = counted(n).copied().peekable();
+        let small = items.next_if_map(|x| if x < i as i32 { Ok(x > 0) } else { Err(x + 1) });
+        let odd = items.next_if_map_mut(|x| {
+            *x += j as i32 % 2;
+            (*x % 2 == 0).then_some(*x)
+        });
+        (small, odd, exactly(items, j))
+    };
+    exactly(stepped(n).inspect(|_| ()).fuse(), j);
+    all(iter::chain(iter::once_with(|| n), 0..i % 3));
+    {
+        let (mut items, mut range) = (counted(n).skip(j), i..j);
+        (items.next(), range.next());
+        ((&mut items).size_hint(), range.size_hint())
+    };
     (
         both_ends(iter::once(n), j),
         both_ends(iter::empty::<u8>(), j),
@@ -175,6 +179,7 @@ agree!(
             counted(n).copied().reduce(|a, x| a * 3 - x),
         );
         counted(n).try_fold(i, |a, &x| a.checked_add_signed(x as isize));
+        counted(n).try_rfold(i, |a, &x| (a / 2).checked_add_signed(x as isize));
         counted(n).try_for_each(|&x| if x > i as i32 { Err(x) } else { Ok(()) });
         counted(n)
             .try_for_each(|&x| {
@@ -192,7 +197,12 @@ agree!(
                 }
                 ControlFlow::<i32>::Continue(())
             };
-            step(n as i32).is_break()
+            let mapped = step(n as i32).map_break(|x| x + 1).map_continue(|()| i);
+            (
+                step(n as i32).is_break(),
+                mapped == ControlFlow::Break(5),
+                mapped.continue_value(),
+            )
         };
         (counted(n).sum::<i32>(), counted(n).product::<i32>());
         (
@@ -296,6 +306,7 @@ agree!(
     },
     |((a, b), n): ((char, char), usize)| {
         (both_ends(a..b, n), both_ends(a..=b, n));
+        all((a..).take(3));
         (
             (a..b).nth(n),
             (a..=b).nth_back(n),

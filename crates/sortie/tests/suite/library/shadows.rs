@@ -3,6 +3,7 @@
 use sortie::prelude::*;
 
 use super::compare::few_devices;
+use super::digest::all;
 
 // The shadows have helpers of these names.
 #[device]
@@ -46,7 +47,14 @@ impl Iterator for Countdown {
         self.0 = self.0.checked_sub(1)?;
         Some(self.0)
     }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (0..self.0).size_hint()
+    }
 }
+
+#[device]
+impl ExactSizeIterator for Countdown {}
 
 #[device]
 impl std::iter::Sum<u32> for Word {
@@ -69,7 +77,66 @@ agree!(
         (
             Countdown(n).skip(2).enumerate().last(),
             Countdown(n).count(),
+            Countdown(n).skip(2).len(),
         );
+    }
+);
+
+/// A collection without a heap.
+#[device]
+#[derive(Default)]
+struct Stack {
+    items: [u32; 6],
+    len: usize,
+}
+
+#[device]
+impl Stack {
+    fn digest(self) -> u64 {
+        all(self.items.into_iter().take(self.len))
+    }
+}
+
+#[device]
+impl Extend<u32> for Stack {
+    fn extend<I: IntoIterator<Item = u32>>(&mut self, items: I) {
+        for item in items {
+            self.items[self.len] = item;
+            self.len += 1;
+        }
+    }
+}
+
+#[device]
+impl FromIterator<u32> for Stack {
+    fn from_iter<I: IntoIterator<Item = u32>>(items: I) -> Self {
+        let mut stack = Self::default();
+        stack.extend(items);
+        stack
+    }
+}
+
+agree!(
+    a_collection_of_the_users_can_be_collected,
+    crate::devices(),
+    [0, 1, 3, 6, 9],
+    |n: u32| {
+        Countdown(n).collect::<Stack>().digest();
+        (0..n)
+            .map(|x| 4_u32.checked_sub(x))
+            .collect::<Option<Stack>>()
+            .map(Stack::digest);
+        (0..n)
+            .map(|x| if x < 2 { Ok(()) } else { Err(x) })
+            .collect::<Result<(), _>>();
+        {
+            let (thirds, rest): (Stack, Stack) = (0..n).partition(|x| x % 3 == 0);
+            (thirds.digest(), rest.digest())
+        };
+        {
+            let (ups, downs): (Stack, Stack) = (0..n).zip(Countdown(n)).unzip();
+            (ups.digest(), downs.digest())
+        };
     }
 );
 

@@ -3,7 +3,7 @@
 use sortie::prelude::*;
 
 use super::compare::{few_devices, pairs, words};
-use super::digest::all;
+use super::digest::{all, both_ends};
 
 const ITEMS: [u8; 7] = [3, 1, 4, 1, 5, 9, 2];
 
@@ -99,6 +99,30 @@ agree!(parts, few_devices(), positions(), |(n, (i, j)): (
         let mut rest = start(n);
         (rest.split_off_first(), rest.split_off_last(), rest)
     };
+    {
+        let mut rest = start(n);
+        (
+            [
+                rest.split_off(j..),
+                rest.split_off(..i),
+                rest.split_off(..=j),
+            ],
+            rest,
+        )
+    };
+    changed(n, |mut s| {
+        s.split_off_mut(..i).map(mark);
+        s.split_off_first_mut().map(|x| *x = 7);
+        s.split_off_last_mut().map(|x| *x = 8);
+        mark(std::mem::take(&mut s));
+        s.len()
+    });
+    // SAFETY: the length is even.
+    unsafe { start(n & 6).as_chunks_unchecked::<2>() };
+    // SAFETY: as above.
+    changed(n & 6, |s| unsafe {
+        s.as_chunks_unchecked_mut::<2>().reverse()
+    });
     changed(n, |s| s.split_at_mut_checked(j).map(|(a, _)| mark(a)));
     changed(n, |s| {
         (
@@ -159,19 +183,6 @@ agree!(pieces, few_devices(), positions(), |(n, (i, j)): (
 )| {
     all(start(n).windows(i));
     all(start(n).array_windows::<2>().rev());
-    (
-        all(start(n).split(|&x| x as usize == i)),
-        all(start(n).splitn(j, |&x| x as usize <= i)),
-    );
-    (
-        all(start(n).split_inclusive(|&x| x as usize == i)),
-        all(start(n).chunk_by(|a, b| a < b)),
-    );
-    changed(n, |s| s.split_mut(|&x| x as usize == i).for_each(mark));
-    changed(n, |s| {
-        s.split_inclusive_mut(|&x| x as usize == i).for_each(mark)
-    });
-    changed(n, |s| s.chunk_by_mut(|a, b| a > b).for_each(mark));
     b" \ta b\n  "[i % 9..j.min(8)].trim_ascii();
     all(start(n).chunks(i));
     all(start(n).chunks_exact(i));
@@ -200,6 +211,16 @@ agree!(pieces, few_devices(), positions(), |(n, (i, j)): (
     changed(n, |s| s.rchunks_mut(i).for_each(mark));
     changed(n, |s| s.rchunks_exact_mut(i).for_each(mark));
     changed(n, |s| mark(s.chunks_exact_mut(i).into_remainder()));
+    changed(n, |s| mark(s.rchunks_exact_mut(i).into_remainder()));
+    changed(n, |s| {
+        let mut iter = s.iter_mut();
+        iter.nth(i);
+        mark(iter.into_slice())
+    });
+    {
+        let mut iter = ITEMS.into_iter();
+        (iter.nth(i), iter.nth_back(j), all(iter.as_slice().iter()))
+    };
     changed(n, |s| {
         for x in s.iter_mut().rev().skip(i) {
             *x = 0
@@ -210,6 +231,26 @@ agree!(pieces, few_devices(), positions(), |(n, (i, j)): (
             *x += 1
         }
     });
+});
+
+agree!(runs, few_devices(), positions(), |(n, (i, j)): (
+    usize,
+    (usize, usize)
+)| {
+    both_ends(start(n).split(|&x| x as usize <= i), j);
+    both_ends(start(n).rsplit(|&x| x as usize == i), j);
+    both_ends(start(n).split_inclusive(|&x| x as usize <= i), j);
+    both_ends(start(n).chunk_by(|a, b| a < b), j);
+    all(start(n).splitn(j, |&x| x as usize <= i));
+    all(start(n).rsplitn(j, |&x| x as usize <= i));
+    changed(n, |s| s.split_mut(|&x| x as usize == i).for_each(mark));
+    changed(n, |s| s.rsplit_mut(|&x| x as usize == i).next().map(mark));
+    changed(n, |s| s.splitn_mut(j, |&x| x == 1).for_each(mark));
+    changed(n, |s| s.rsplitn_mut(j, |&x| x == 1).for_each(mark));
+    changed(n, |s| {
+        s.split_inclusive_mut(|&x| x as usize == i).for_each(mark)
+    });
+    changed(n, |s| s.chunk_by_mut(|a, b| a > b).for_each(mark));
 });
 
 /// Arrays with many equal keys, and how much of each to use.

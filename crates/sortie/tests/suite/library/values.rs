@@ -1,7 +1,8 @@
 //! Options, results, orderings, tuples, characters, conversions and `mem`.
 
 use std::cmp::{self, Ordering, Reverse};
-use std::mem;
+use std::ops::{Bound, Range};
+use std::{hint, mem};
 
 use super::compare::{few_devices, pairs};
 
@@ -65,6 +66,12 @@ agree!(options, few_devices(), pairs(&OPTIONS, &OPTIONS), |(
         }
         a
     };
+    {
+        let mut lent = a.as_mut();
+        lent.as_deref_mut().map(|x| *x += 1);
+        lent.as_deref().copied()
+    };
+    a.map_or(Bound::Unbounded, Bound::Included) == b.map_or(Bound::Excluded(6), Bound::Included);
     (a.take(), a);
     (
         a.take_if(|x| {
@@ -145,7 +152,17 @@ agree!(
             if let Err(e) = r.as_mut() {
                 *e += 1
             }
-            r
+            for x in &mut r {
+                *x += 2
+            }
+            (r, (&r).into_iter().count())
+        };
+        // SAFETY: the first two are values, and the others errors.
+        unsafe {
+            (
+                RESULTS[i % 2].unwrap_unchecked(),
+                RESULTS[i | 2].unwrap_err_unchecked(),
+            )
         };
         (
             RESULTS[i].map(|_| o).transpose(),
@@ -228,6 +245,22 @@ agree!(
             std::hint::black_box(b),
             mem::size_of::<[u16; 3]>(),
         );
+        match a.0 {
+            1 => hint::select_unpredictable(a < b, a, b),
+            2 => {
+                hint::cold_path();
+                mem::forget(0..a.0);
+                b
+            }
+            // SAFETY: there are no other inputs.
+            _ => unsafe { hint::unreachable_unchecked() },
+        };
+        (f32::from(a < b), f64::from(a > b));
+        (
+            Reverse::<u8>::default(),
+            Range::<u8>::default().end,
+            <&[u8]>::default(),
+        );
         (
             <(bool, char, ())>::default(),
             (a < b).then_some(1),
@@ -286,6 +319,7 @@ agree!(characters, few_devices(), codes(), |(code, radix): (
     char::from_u32(code).map(|c| (c.is_alphabetic(), c.is_numeric(), c.is_alphanumeric()));
     char::from_u32(code).map(|c| (c.is_lowercase(), c.is_uppercase()));
     char::from_u32(code).map(|c| (c.len_utf8(), c.len_utf16(), u8::try_from(c).ok()));
+    char::from_u32(code).map(|c| u16::try_from(c).unwrap());
     (u8::try_from(code) == Ok(7), u64::try_from(code) == Ok(7));
     (i64::from(code), f64::from(code), usize::from(code as u16));
     {
@@ -310,6 +344,9 @@ agree!(texts, crate::devices(), [0, 1, 2, 3], |n: usize| {
     (numeral(n).as_bytes(), numeral(n).len(), numeral(n) == "two");
     AsRef::<[u8]>::as_ref(numeral(n));
     super::digest::all(numeral(n).bytes().chain("ab".bytes().rev()));
+    super::digest::both_ends("aé€𝄞z".chars().chain(numeral(n).chars()), 5 * n);
+    super::digest::both_ends("𝄞€éaé".char_indices(), 5 * n);
+    (numeral(n) < "two", numeral(n).cmp(<&str>::default()));
     {
         // The second text is met only after the first has been read.
         let (mut text, mut total) = ("a", 0);

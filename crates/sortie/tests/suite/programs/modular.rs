@@ -33,7 +33,7 @@ impl<const E: u32> Modulus for Mersenne<E> {
 
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Residue<M>(u64, std::marker::PhantomData<M>);
+struct Residue<M>(u64, std::marker::PhantomData<fn() -> M>);
 
 #[device]
 impl<M: Modulus> From<u128> for Residue<M> {
