@@ -74,18 +74,31 @@ fn cut_back<'a, T>(rest: &mut &'a [T], len: usize) -> &'a [T] {
     run
 }
 
+/// The next of at most `most` runs. The last is all that `take` has left.
+#[device(std)]
+fn run_or_rest<'a, T>(
+    rest: &mut &'a [T],
+    most: &mut usize,
+    take: impl FnOnce(&mut &'a [T]) -> Option<&'a [T]>,
+) -> Option<&'a [T]> {
+    *most = most.checked_sub(1)?;
+    if *most > 0
+        && let Some(run) = take(rest)
+    {
+        return Some(run);
+    }
+    *most = 0;
+    Some(*rest)
+}
+
 #[device(std)]
 fn up_to_separator<'a, T, P: FnMut(&T) -> bool>(
     (rest, separates, most): &mut Runs<'a, T, P>,
 ) -> Option<&'a [T]> {
-    *most = most.checked_sub(1)?;
-    if *most > 0
-        && let Some(len) = rest.iter().position(|item| separates(item))
-    {
-        return Some(halves(cut(rest, len.wrapping_add(1)), len).0);
-    }
-    *most = 0;
-    Some(*rest)
+    run_or_rest(rest, most, |rest| {
+        let len = rest.iter().position(|item| separates(item))?;
+        Some(halves(cut(rest, len.wrapping_add(1)), len).0)
+    })
 }
 
 #[device(std)]
@@ -113,14 +126,10 @@ fn while_together<'a, T, P: FnMut(&T, &T) -> bool>(
 fn back_to_separator<'a, T, P: FnMut(&T) -> bool>(
     (rest, separates, most): &mut Runs<'a, T, P>,
 ) -> Option<&'a [T]> {
-    *most = most.checked_sub(1)?;
-    if *most > 0
-        && let Some(len) = rest.iter().rposition(|item| separates(item))
-    {
-        return Some(halves(cut_back(rest, len), 1).1);
-    }
-    *most = 0;
-    Some(*rest)
+    run_or_rest(rest, most, |rest| {
+        let len = rest.iter().rposition(|item| separates(item))?;
+        Some(halves(cut_back(rest, len), 1).1)
+    })
 }
 
 #[device(std)]
