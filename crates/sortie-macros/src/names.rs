@@ -107,6 +107,9 @@ pub const MIRRORED: &str = "Add Sub Mul Div Rem BitAnd BitOr BitXor Shl Shr AddA
     Not Index IndexMut PartialEq PartialOrd Ord Clone Default From Into TryFrom TryInto AsRef \
     AsMut Iterator DoubleEndedIterator ExactSizeIterator IntoIterator FromIterator Extend Sum Product";
 
+/// The methods that the mirrors of the iterator traits have.
+pub const ITERATION: &str = "next nth size_hint next_back nth_back len into_iter from_iter";
+
 /// Std's traits whose impls a device never calls.
 pub const HOST_ONLY: &str = "Copy Eq Send Sync Unpin FusedIterator Debug Display LowerHex \
     UpperHex Binary Octal LowerExp UpperExp Hash Error FromStr";

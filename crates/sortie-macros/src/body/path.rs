@@ -76,7 +76,7 @@ impl Body<'_> {
             Some(owner) if names::is_std(&path.path, segments.len(), MIRRORED) => {
                 // Most of an iterator's methods are outside its mirror.
                 let outside = owner.ident.to_string().ends_with("Iterator")
-                    && !names::among(&name, "next next_back len into_iter from_iter");
+                    && !names::among(&name, names::ITERATION);
                 (!outside).then(|| bounds::mirror(owner).into_token_stream())
             }
             Some(_) => Some(quote!(#colons #(#segments)::*)),

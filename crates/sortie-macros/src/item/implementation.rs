@@ -231,9 +231,8 @@ pub fn mirror(item: &mut ItemImpl, path: &Path, mode: Mode) -> TokenStream {
     let mut copy = item.clone();
     if mode == Mode::User && segment.ident.to_string().ends_with("Iterator") {
         // The other methods must give what these do, and on a device they are made from them.
-        let kept = "next nth size_hint next_back nth_back len into_iter from_iter";
         copy.items.retain(|member| {
-            matches!(member, ImplItem::Fn(method) if names::among(&method.sig.ident, kept))
+            matches!(member, ImplItem::Fn(method) if names::among(&method.sig.ident, names::ITERATION))
         });
     }
     let (shadows, others) = shadows(&mut copy, mode);

@@ -79,6 +79,11 @@ agree!(
             Countdown(n).count(),
             Countdown(n).skip(2).len(),
         );
+        (
+            Iterator::nth(&mut Countdown(n), 2),
+            <Countdown as Iterator>::size_hint(&Countdown(n)),
+            DoubleEndedIterator::nth_back(&mut (0..n), 1),
+        );
     }
 );
 
