@@ -4,7 +4,8 @@ use crate::print::{heading, line, milliseconds};
 use crate::queries::Query;
 use crate::turns::{self, Player, Run};
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::builder::BoolishValueParser;
+use clap::{ArgAction, Args};
 use rayon::prelude::*;
 use sortie_bench::timing::median;
 use sortie_sql::rusqlite;
@@ -28,6 +29,10 @@ pub struct Effort {
     /// How often each sequence is repeated, in new processes
     #[arg(long, default_value = "7", value_parser = clap::value_parser!(u16).range(1..))]
     repeats: u16,
+    /// Whether a sequence has writes
+    #[arg(long, value_delimiter = ',', default_value = "no,yes")]
+    #[arg(value_parser = BoolishValueParser::new(), action = ArgAction::Set)]
+    writes: Vec<bool>,
 }
 
 /// From the start of a process to its exit.
@@ -146,7 +151,8 @@ pub fn sequences(file: &Path, queries: &[Query], effort: &Effort) -> Result<()> 
         [&times.map(String::from), &verdicts.concat()[..]].concat(),
     );
     for query in queries {
-        for (writes, word) in [(false, "no"), (true, "yes")] {
+        for &writes in &effort.writes {
+            let word = if writes { "yes" } else { "no" };
             let mut repeats: Vec<Vec<Round>> = Vec::new();
             for repeat in 0..effort.repeats.into() {
                 let (case, len) = ((file, &*query.sql, writes), repeats.first().map(Vec::len));
