@@ -65,6 +65,11 @@ impl Target {
     pub fn checks_accesses(&self) -> bool {
         matches!(self.dialect, Dialect::Wgsl(_))
     }
+
+    /// Whether an atomic addition to a float in a buffer is one instruction, and not a loop.
+    pub fn adds_floats(&self) -> bool {
+        matches!(self.dialect, Dialect::Cuda | Dialect::OpenClPtx)
+    }
 }
 
 /// Why a kernel cannot run on a device.

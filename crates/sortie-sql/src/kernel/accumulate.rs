@@ -189,7 +189,9 @@ fn fold(
                 .filter(|_| slots == 1)
                 .map(|_| b.variable(zero))
                 .collect();
+            let swaps = b.constant(has_lanes && !device.info().adds_floats);
             let (integers, reals) = (b.capture(integers), b.capture(reals));
+            let reals = b.tuple((reals, swaps));
             let folder = Folder {
                 cells,
                 home,

@@ -28,13 +28,32 @@ pub(super) fn merge(kind: u32, a: Partial, b: Partial) -> Partial {
     }
 }
 
+/// Adds to a real of the result, and gives what rounding lost.
+///
+/// Where `fetch_add` is a loop, only one lane gets through in the time of a trip to memory. With
+/// `swaps` a lane takes the real out, adds to it and puts it back, and goes on with whatever that
+/// displaced. So the lanes that meet add up each other's terms.
+#[device]
+#[inline(always)]
+fn add_real(real: &AtomicF64, mut term: f64, swaps: bool) -> f64 {
+    if !swaps {
+        return two_sum(real.fetch_add(term, Ordering::Relaxed), term).1;
+    }
+    let mut lost = 0.0;
+    while term != 0.0 {
+        let (sum, more) = two_sum(real.swap(0.0, Ordering::Relaxed), term);
+        (term, lost) = (real.swap(sum, Ordering::Relaxed), lost + more);
+    }
+    lost
+}
+
 /// Folds into the result. A sum takes two of the reals, and anything else one of the integers.
 #[device]
 #[inline(always)]
 pub(super) fn publish(
     kind: u32,
     integers: &[AtomicU64],
-    reals: &[AtomicF64],
+    (reals, swaps): (&[AtomicF64], bool),
     at: usize,
     partial: Partial,
 ) {
@@ -48,11 +67,10 @@ pub(super) fn publish(
             integers[at].fetch_max(partial.0, Ordering::Relaxed);
         }
     } else {
-        let term = f64::from_bits(partial.0);
-        let lost = two_sum(reals[at].fetch_add(term, Ordering::Relaxed), term).1;
+        let lost = add_real(&reals[at], f64::from_bits(partial.0), swaps);
         let lost = lost + f64::from_bits(partial.1);
         if lost != 0.0 {
-            reals[at + 1].fetch_add(lost, Ordering::Relaxed);
+            add_real(&reals[at + 1], lost, swaps);
         }
     }
 }

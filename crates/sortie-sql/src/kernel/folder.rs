@@ -57,7 +57,8 @@ pub(super) struct Folder<'c, 'a> {
     pub home: Home<'a>,
     pub group: Var<Group>,
     pub integers: Var<&'a [AtomicU64]>,
-    pub reals: Var<&'a [AtomicF64]>,
+    /// With whether to add to them by swaps.
+    pub reals: Var<(&'a [AtomicF64], bool)>,
     /// A number, or a sum and what it has lost. Reals are kept as such, in the registers for them.
     pub registers: Vec<Var<&'a mut (u64, (f64, f64))>>,
 }

@@ -162,6 +162,25 @@ fn sums_keep_what_rounding_loses() {
 }
 
 #[test]
+fn sums_lose_nothing_where_many_lanes_meet() {
+    // Each key has whole runs of three, and half of the rows have key 0.
+    let db = database(&format!(
+        "CREATE TABLE t(few INT, many INT, v REAL);
+         {} INSERT INTO t SELECT (i - 1) / 3 % 7, (i - 1) / 3 % 2 * ((i - 1) / 3),
+           CASE i % 3 WHEN 0 THEN 1e16 WHEN 1 THEN 1.0 ELSE -1e16 END FROM s",
+        series(90_000)
+    ));
+    check(
+        &db,
+        &[
+            "SELECT sum(v) FROM t",
+            "SELECT few, sum(v) FROM t GROUP BY few",
+            "SELECT many, sum(v) FROM t GROUP BY many",
+        ],
+    );
+}
+
+#[test]
 fn odd_names_types_and_collations() {
     let mut db = database(
         r#"CREATE TABLE t(a, e "", s TEXT); INSERT INTO t VALUES (3, 1, '[1]'), (4, 2, '"x"');

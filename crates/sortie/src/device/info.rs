@@ -47,6 +47,9 @@ pub struct Info {
     pub exact_f64: bool,
     /// Whether it has 64-bit atomics.
     pub atomics64: bool,
+    /// Whether an atomic addition to a float is one instruction. Elsewhere it is a loop that starts
+    /// again whenever another lane came first, so many lanes that add to one float are slow.
+    pub adds_floats: bool,
     /// Whether a group that has started keeps running, so that a later group may wait on it.
     pub groups_may_wait: bool,
     /// The languages of the foreign kernels that it takes.
@@ -72,6 +75,7 @@ impl Info {
             f64: target.f64,
             exact_f64: target.f64,
             atomics64: target.atomics64,
+            adds_floats: target.adds_floats(),
             groups_may_wait: false,
             languages: &[],
             caveats: Vec::new(),
