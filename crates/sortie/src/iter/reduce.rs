@@ -67,7 +67,11 @@ impl<T: Data, K: Code<(T, T), Output = T>, const COMMUTES: bool> Fold<T, K, COMM
 
     /// Queues the result into a new buffer of one element.
     pub fn resident<C: Chain<Item = T>>(&self, chain: &C) -> Result<Buffer<T>> {
-        let totals = self.totals(chain, false)?;
+        self.single(self.totals(chain, false)?)
+    }
+
+    /// Folds totals into one.
+    fn single(&self, totals: Buffer<T>) -> Result<Buffer<T>> {
         if totals.len() == 1 {
             return Ok(totals);
         }
@@ -84,12 +88,19 @@ impl<T: Data, K: Code<(T, T), Output = T>, const COMMUTES: bool> Fold<T, K, COMM
             let (len, most) = (window.len, most_groups(device, window.len));
             // Many windows would each hold a block of the host's.
             let for_host = for_host && len == span;
-            if !slow {
-                return self.launch(&window, len, most, for_host);
+            let totals = if slow {
+                let filled = Optional(window).map(kernel!(|item| item.unwrap_or(identity)));
+                let staged = materialise::<_, _, false>(&filled, origin)?;
+                self.launch(&staged.iter().copied(), len, most, for_host)?
+            } else {
+                self.launch(&window, len, most, for_host)?
+            };
+            // The totals of many windows could outgrow the device.
+            if len == span {
+                Ok(totals)
+            } else {
+                self.single(totals)
             }
-            let filled = Optional(window).map(kernel!(|item| item.unwrap_or(identity)));
-            let staged = materialise::<_, _, false>(&filled, origin)?;
-            self.launch(&staged.iter().copied(), len, most, for_host)
         })?;
         if parts.len() == 1 {
             return Ok(parts.swap_remove(0));

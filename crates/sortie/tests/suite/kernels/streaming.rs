@@ -36,6 +36,16 @@ fn a_map_streams_in_and_out() {
 }
 
 #[test]
+fn the_totals_of_windows_do_not_pile_up() {
+    on_each_device(|device| {
+        let (device, input) = (capped(device)?, Vec::from_iter(0..LEN as u128));
+        let sum = device.iter(&input).copied().sum::<u128>()?;
+        assert_eq!(sum, input.iter().sum());
+        Ok(())
+    });
+}
+
+#[test]
 fn every_end_streams() {
     on_quick_devices(|device| {
         let (device, input, other) = (capped(device)?, numbers(LEN, 999), numbers(LEN + 9, 9));
