@@ -19,7 +19,7 @@ use crate::{Buffer, Chain, Error, Result, Slice, kernel};
 /// The most bytes of elements that are gathered at once.
 const BATCH_BYTES: usize = 64 << 20;
 /// The most words of a bitmap that are quicker to search on the host than on the device.
-const SMALL_BITMAP: usize = 1 << 15;
+const SMALL_BITMAP: usize = 1 << 12;
 
 /// Runs one item natively.
 pub(crate) type RunItem<'r> = dyn Fn(usize, &mut Cpu) + Sync + 'r;
@@ -167,6 +167,10 @@ fn finish(
     let item_bytes = size_of::<usize>() + parts.iter().map(Part::item_bytes).sum::<usize>();
     let room = BATCH_BYTES.min(binder.device.available_memory() / 2);
     for items in marked.chunks((room / item_bytes).max(1)) {
+        if items.len() > 1 {
+            // Rayon's threads wake while the elements are fetched.
+            rayon::spawn(|| rayon::spawn_broadcast(|_| ()));
+        }
         let indices = binder.device.upload(items)?;
         parts
             .iter_mut()
