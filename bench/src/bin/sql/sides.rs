@@ -106,7 +106,8 @@ pub fn sqlite(file: &Path, sql: &str) -> Result<Outcome> {
     db.execute_batch("PRAGMA mmap_size = 2000000000")?;
     let start = Instant::now();
     let mut statement = db.prepare(sql)?;
-    let (columns, mut digest) = (statement.column_count(), Vec::new());
+    let columns = statement.column_count();
+    let mut digest = vec![0.0; 1 + columns];
     let mut rows = statement.raw_query();
     while let Some(row) = rows.next()? {
         add_row(
