@@ -34,16 +34,17 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// Runs every program on a device, and gives a line for each that differs.
 fn mismatches(cases: &'static [Case], name: &str, variants: u64) -> Vec<String> {
     let (next, (sender, outcomes)) = (Arc::new(AtomicUsize::new(0)), mpsc::channel());
+    let mut workers = Vec::new();
     for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
         let device = Device::open(name).unwrap_or_else(|error| panic!("{error}"));
         let (next, sender) = (next.clone(), sender.clone());
-        thread::spawn(move || {
+        workers.push(thread::spawn(move || {
             while let Some(case) = cases.get(next.fetch_add(1, Ordering::Relaxed)) {
                 for variant in 0..variants {
                     _ = sender.send(((case.seed, variant), case.compare(&device, variant)));
                 }
             }
-        });
+        }));
     }
     drop(sender);
     let kernels = |case: &Case| {
@@ -63,7 +64,10 @@ fn mismatches(cases: &'static [Case], name: &str, variants: u64) -> Vec<String> 
             Err(why) => lines.push(format!("seed and variant {seed:?} on {name}: {why}")),
         }
     }
-    if !waiting.is_empty() {
+    if waiting.is_empty() {
+        // A driver may crash if the process exits while they close their devices.
+        workers.into_iter().for_each(|it| it.join().unwrap());
+    } else {
         lines.push(format!("seeds {waiting:?} on {name} never ended"));
     }
     let (kernels, differ) = (all - waiting.len() - refused, lines.len());
