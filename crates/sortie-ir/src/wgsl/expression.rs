@@ -43,6 +43,22 @@ fn wrap(ty: Type, text: String) -> String {
     }
 }
 
+/// A sum that wraps.
+fn add(ty: Type, x: &str, y: &str) -> String {
+    match ty.bits() {
+        64 => format!("add_u64({x}, {y})"),
+        _ => wrap(ty, format!("{x} + {y}")),
+    }
+}
+
+/// A difference that wraps.
+fn sub(ty: Type, x: &str, y: &str) -> String {
+    match ty.bits() {
+        64 => format!("sub_u64({x}, {y})"),
+        _ => wrap(ty, format!("{x} - {y}")),
+    }
+}
+
 /// The signed type of at least 32 bits that an integer is computed in.
 const fn signed_name(ty: Type) -> &'static str {
     if ty.bits() == 64 { "i64" } else { "i32" }
@@ -199,6 +215,8 @@ impl Printer<'_> {
         match self.holder(to) {
             same if same == self.holder(from) => x.into(),
             _ if from == Type::Bool || to == Type::Bool => self.join(to, |_| self.word(from, x, 0)),
+            // What follows might change only the sign, which NVIDIA would do as arithmetic.
+            _ if from == Type::F32 && self.mends(from) => format!("(bitcast<u32>({x}) + zero)"),
             to => format!("bitcast<{to}>({x})"),
         }
     }
@@ -249,7 +267,7 @@ impl Printer<'_> {
         match op {
             Unary::Not if ty == Type::Bool => format!("!{x}"),
             Unary::Not => wrap(ty, format!("~{x}")),
-            Unary::Neg => wrap(ty, format!("{} - {x}", number(ty, 0))),
+            Unary::Neg => sub(ty, &number(ty, 0), x),
             Unary::CountOnes if long => format!("countOneBits({low}) + countOneBits({high})"),
             Unary::CountOnes => format!("countOneBits({x})"),
             Unary::LeadingZeros if long => zeros("countLeadingZeros", &high, &low),
@@ -318,8 +336,8 @@ impl Printer<'_> {
             And => infix("&"),
             Or => infix("|"),
             Xor => infix("^"),
-            Add => wrap(ty, infix("+")),
-            Sub => wrap(ty, infix("-")),
+            Add => add(ty, x, y),
+            Sub => sub(ty, x, y),
             Mul => wrap(ty, infix("*")),
             Min => held(ty, format!("min({a}, {b})")),
             Max => held(ty, format!("max({a}, {b})")),
@@ -377,7 +395,7 @@ impl Printer<'_> {
         let quotient = held(ty, format!("{} / {}", exact(ty, x), exact(ty, &divisor)));
         match op {
             Binary::Div => quotient,
-            _ if ty.is_signed() => wrap(ty, format!("{x} - ({quotient}) * {y}")),
+            _ if ty.is_signed() => sub(ty, x, &format!("({quotient}) * {y}")),
             _ => format!("{x} % {divisor}"),
         }
     }
@@ -399,21 +417,21 @@ impl Printer<'_> {
                 held(ty, format!("{factor} >> {}u", bits - 1))
             )
         };
-        format!("{unsigned} - {} - {}", excess(a, y), excess(b, x))
+        sub(ty, &sub(ty, &unsigned, &excess(a, y)), &excess(b, x))
     }
 
     fn overflows(&self, op: Binary, ty: Type, [x, y]: [&str; 2]) -> String {
         let (zero, top) = (number(ty, 0), ty.bits() - 1);
         let is_negative = |bits| format!("(({bits}) & {}) != {zero}", number(ty, 1 << top));
         match (op, ty.is_signed()) {
-            (Binary::AddOverflows, false) => format!("({}) < {x}", wrap(ty, format!("{x} + {y}"))),
+            (Binary::AddOverflows, false) => format!("({}) < {x}", add(ty, x, y)),
             (Binary::SubOverflows, false) => format!("{x} < {y}"),
             (_, false) => format!("({}) != {zero}", self.high(ty, [x, y])),
             (Binary::AddOverflows, true) => {
-                is_negative(format!("(({x} + {y}) ^ {x}) & ~({x} ^ {y})"))
+                is_negative(format!("(({}) ^ {x}) & ~({x} ^ {y})", add(ty, x, y)))
             }
             (Binary::SubOverflows, true) => {
-                is_negative(format!("(({x} - {y}) ^ {x}) & ({x} ^ {y})"))
+                is_negative(format!("(({}) ^ {x}) & ({x} ^ {y})", sub(ty, x, y)))
             }
             (_, true) => {
                 let sign = held(

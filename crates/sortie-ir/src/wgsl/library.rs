@@ -79,6 +79,7 @@ fn function(name: &str, features: Features) -> Option<String> {
     let float = Float {
         bits: bits.parse().ok()?,
         fused: features.fused,
+        mends: features.mends_subnormals,
     };
     let series = series(stem, float.bits);
     let mut rest = series
@@ -98,6 +99,7 @@ fn function(name: &str, features: Features) -> Option<String> {
 struct Float {
     bits: u32,
     fused: bool,
+    mends: bool,
 }
 
 impl Float {
@@ -117,6 +119,8 @@ impl Float {
             "FRACTION" => format!("{fraction}u"),
             "BIAS" => bias.to_string(),
             "FUSED" => self.fused.to_string(),
+            // NVIDIA changes a sign that it can see by an addition, which flushes a subnormal.
+            "SIGN" if self.mends => format!("({} >> zero)", unsigned(1 << (bits - 1))),
             "SIGN" => unsigned(1 << (bits - 1)),
             "LEAST_NORMAL" => unsigned(1 << fraction),
             "ONE" => unsigned(bias << fraction),

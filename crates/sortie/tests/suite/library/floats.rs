@@ -134,6 +134,10 @@ macro_rules! halves {
                 $half::from_be_bytes(b.to_le_bytes()),
             );
             ([a, b, a].iter().sum::<$half>(), [a, b, a].into_iter().product::<$half>());
+        }, but |device, (a, b): ($half, $half)| {
+            let (a, b) = (a.to_f32(), b.to_f32());
+            let met = [a, b, a * b, a / b, a * b * a];
+            crate::flushes(device, 4) && met.into_iter().any(f32::is_subnormal)
         });
     )*};
 }

@@ -236,3 +236,20 @@ agree!(
         );
     }
 );
+
+// NVIDIA's Vulkan driver would cut these to 32 bits.
+agree!(
+    long_sums_saturate,
+    crate::devices(),
+    pairs(&edges!(usize), &edges!(usize)),
+    |(a, b): (usize, usize)| {
+        (a..b).step_by(a ^ b | 1).len();
+        if a < b {
+            b.wrapping_sub(a)
+        } else {
+            0
+        };
+        (a.saturating_add(5), a.saturating_sub(5));
+        ((b as i64).saturating_add(2), (b as i64).saturating_sub(2));
+    }
+);
