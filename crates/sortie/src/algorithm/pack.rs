@@ -285,9 +285,11 @@ impl<'a, T: Data> Part<'a, T> {
                 kept += count;
             },
         );
+        // A processor overlaps loads by itself, and would keep a batch in memory.
+        let batches = const { T::SIZE <= BATCHED_BYTES } && group.lanes() > 1;
         // SAFETY: each index is in the span, and is this lane's alone. A barrier follows the writes.
         unsafe {
-            while const { T::SIZE <= BATCHED_BYTES } && done + batch * team.lanes() <= self.len {
+            while batches && done + batch * team.lanes() <= self.len {
                 let mut items = [None; BATCH];
                 for k in 0..batch {
                     items[k] =

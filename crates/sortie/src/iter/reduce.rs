@@ -5,6 +5,8 @@
 //! operator reads a buffer, one more group does so instead. The tree depends only on the length
 //! and the device, so floats give the same result in every run.
 
+use std::hint::black_box;
+
 use sortie_front::{Messages, catch};
 
 use super::adaptor::Optional;
@@ -239,7 +241,8 @@ unsafe fn fold_runs<T: Data, V: Items<Item = T>>(
     );
     let (mut row, mut total) = (team.index() * rows, identity);
     let end = len.min((row + rows) * lanes);
-    if const { T::SIZE <= BATCHED_BYTES } {
+    // A batch of bytes would fill little of a processor's vector, and a plain loop fills it.
+    if const { T::SIZE <= BATCHED_BYTES } && (const { T::ALIGN > 1 } || group.lanes() > 1) {
         // One lane keeps a total for each place in a batch, which become a vector.
         let (mut columns, by_column) = ([identity; BATCH], commutes && group.lanes() == 1);
         while (row + BATCH) * lanes <= end {
@@ -256,6 +259,8 @@ unsafe fn fold_runs<T: Data, V: Items<Item = T>>(
                 total = step(total, fold_batch(batch, combine));
             }
             row += BATCH;
+            // Else LLVM makes vectors across batches, whose gathers take ten times as long.
+            black_box(());
         }
         if by_column {
             total = fold_batch(columns, combine);
