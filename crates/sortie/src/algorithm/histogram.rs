@@ -131,9 +131,12 @@ fn count(
 #[device]
 #[inline(always)]
 fn checked(bin: usize, bins: usize) -> usize {
+    // The copies keep both in registers until it fails.
     assert!(
         bin < bins,
-        "there are {bins} bins, but an item names bin {bin}"
+        "there are {} bins, but an item names bin {}",
+        { bins },
+        { bin }
     );
     bin
 }

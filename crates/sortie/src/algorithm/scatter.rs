@@ -14,6 +14,7 @@ use super::rows::Rows;
 use crate::iter::collect::materialise;
 use crate::iter::visit;
 use crate::iter::window::{Needs, windows};
+use crate::kernel::primitive::checked;
 use crate::kernel::{Count, Origin};
 use crate::{Chain, Data, Result, SliceMut, device, kernel};
 
@@ -47,16 +48,6 @@ pub(super) fn scatter<P: Position + Data, T: Data>(
         false => by_claims(&pairs, pairs.len, &mut target.lock(), origin),
     })
     .map(drop)
-}
-
-#[device]
-#[inline(always)]
-fn checked(place: usize, len: usize) -> usize {
-    assert!(
-        place < len,
-        "index out of bounds: the len is {len} but the index is {place}"
-    );
-    place
 }
 
 fn by_owners<P: Position + Data, T: Data>(

@@ -25,6 +25,21 @@ pub(crate) fn inlined<F>(closure: F) -> F {
     closure
 }
 
+/// An index that is below `len`, or else a panic with std's message.
+#[device]
+#[inline(always)]
+#[track_caller]
+pub(crate) fn checked(index: usize, len: usize) -> usize {
+    // A message borrows its arguments, so without copies native code would store both at each check.
+    assert!(
+        index < len,
+        "index out of bounds: the len is {} but the index is {}",
+        { len },
+        { index }
+    );
+    index
+}
+
 /// The index of the item that a lane is running.
 pub(crate) fn this_item() -> usize {
     unreachable!("native code is given its index")

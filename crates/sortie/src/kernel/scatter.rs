@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use sortie_front::Argument;
 
+use super::primitive::checked;
 use super::{Binder, Capture, Cpu, Describer, Role};
 use crate::launch::Access;
 use crate::{Buffer, Data, Result, Slice, SliceMut, device};
@@ -210,16 +211,6 @@ impl<'a, T: Data> Scattered<'a, T> {
         self.len() == 0
     }
 
-    #[inline(always)]
-    #[track_caller]
-    fn check(&self, index: usize) {
-        let len = self.len();
-        assert!(
-            index < len,
-            "index out of bounds: the len is {len} but the index is {index}"
-        );
-    }
-
     /// Reads an element.
     ///
     /// # Safety
@@ -228,7 +219,7 @@ impl<'a, T: Data> Scattered<'a, T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn get(&self, index: usize) -> T {
-        self.check(index);
+        checked(index, self.len());
         // SAFETY: it is in bounds, and the caller vouches for the rest.
         unsafe { self.get_unchecked(index) }
     }
@@ -253,7 +244,7 @@ impl<'a, T: Data> Scattered<'a, T> {
     #[inline(always)]
     #[track_caller]
     pub unsafe fn get_mut(&self, index: usize) -> &'a mut T {
-        self.check(index);
+        checked(index, self.len());
         // SAFETY: it is in bounds, and the caller vouches for the rest.
         unsafe { self.get_unchecked_mut(index) }
     }
