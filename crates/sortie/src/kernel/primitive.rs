@@ -1,4 +1,4 @@
-//! Small operations whose native code differs from what a device does.
+//! Small operations whose native code differs from what a device does, or needs a form of its own.
 
 use crate::device;
 
