@@ -74,6 +74,7 @@ pub fn meets(digest: Digest, difficulty: [u64; 2]) -> bool {
 
 /// Jobs on a device.
 pub struct Batch {
+    pub numbers: Range<u64>,
     pub bytes: Buffer<u8>,
     pub jobs: Buffer<Job>,
 }
@@ -82,7 +83,7 @@ impl Batch {
     /// Uploads the jobs with these numbers.
     pub fn new(device: &Device, numbers: Range<u64>, write: &Write) -> Result<Self> {
         let mut bytes = Vec::new();
-        let jobs = Vec::from_iter(numbers.map(|number| {
+        let jobs = Vec::from_iter(numbers.clone().map(|number| {
             let start = bytes.len();
             let difficulty = write(number, &mut bytes);
             let difficulty = [difficulty as u64, (difficulty >> 64) as u64];
@@ -93,6 +94,7 @@ impl Batch {
             }
         }));
         Ok(Self {
+            numbers,
             bytes: device.upload(&bytes)?,
             jobs: device.upload(&jobs)?,
         })

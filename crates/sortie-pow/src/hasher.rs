@@ -13,6 +13,10 @@ use crate::{Error, Function, Hash, Progress, Result, Settings, cryptonight, rand
 
 /// The bytes in a scratchpad of `cn-heavy`.
 const LARGEST_PAD: usize = 4 << 20;
+/// The claims at one height that repay a GPU for compiling its program.
+const WORTH_COMPILING: usize = 4096;
+/// The heights that take a GPU as long one by one as in a batch that interprets their programs.
+const WORTH_POOLING: usize = 8;
 
 /// That an input has a hash, and perhaps that the hash meets a difficulty.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,7 +46,7 @@ pub enum Verdict {
 
 type Watcher = Box<dyn FnMut(Progress) -> ControlFlow<()> + Send>;
 
-/// A function, and the places of the claims that name it.
+/// A function, and the places of the claims that name it, or that differ from it only in height.
 type Claims<'a> = (&'a Function, Vec<usize>);
 
 /// Computes hashes. It keeps the caches and datasets of the last two RandomX keys.
@@ -57,6 +61,8 @@ pub struct Hasher {
 /// Some hashes of one function, which are numbered from 0.
 struct Work<'a> {
     function: &'a Function,
+    /// None, one for all the hashes, or that of each.
+    heights: &'a [u64],
     count: u64,
     /// The hashes of the call that come before these, and all that it has.
     before: (u64, u64),
@@ -69,6 +75,7 @@ impl<'a> Work<'a> {
         let before = (0, count);
         Self {
             function,
+            heights: function.height.as_slice(),
             count,
             before,
             write,
@@ -159,6 +166,7 @@ impl Hasher {
             }
         }
         let mut groups = Vec::from_iter(groups);
+        self.pool_heights(&mut groups)?;
         // Functions that may share a dataset come one after the other.
         groups.sort_by_key(|(function, _)| {
             (&function.key, function.algorithm.name(), function.height)
@@ -197,6 +205,26 @@ impl Hasher {
         Ok(verdicts)
     }
 
+    /// Makes one group of the heights that have few claims, if they are many and go to a GPU. It
+    /// interprets their programs in one batch, where it would else compile and wait for each.
+    fn pool_heights(&self, groups: &mut Vec<Claims>) -> Result<()> {
+        let is_rare = |(function, members): &Claims| {
+            function.height.is_some() && members.len() < WORTH_COMPILING
+        };
+        let rare = Vec::from_iter(groups.iter().filter(|group| is_rare(group)));
+        if rare.len() < WORTH_POOLING {
+            return Ok(());
+        }
+        let function = rare[0].0;
+        let members = Vec::from_iter(rare.iter().flat_map(|group| group.1.iter().copied()));
+        let device = (self.settings).device_for(function.algorithm, members.len() as u64)?;
+        if !device.runs_native() {
+            groups.retain(|group| !is_rare(group));
+            groups.push((function, members));
+        }
+        Ok(())
+    }
+
     /// How many of the first groups to check at once. In a list of `cn/r` blocks each claim has a
     /// function of its own, and one at a time would leave all cores but one idle, or nearly all of a
     /// GPU. Each has a thread and a queue.
@@ -233,8 +261,14 @@ impl Hasher {
             claim(number).difficulty.unwrap_or(1)
         };
         let (count, mut verdicts) = (members.len() as u64, Vec::new());
+        let mut heights =
+            Vec::from_iter(members.iter().filter_map(|&at| claims[at].function.height));
+        if heights.iter().all(|&height| height == heights[0]) {
+            heights.truncate(1);
+        }
         let work = Work {
             function,
+            heights: &heights,
             count,
             before,
             write,
@@ -309,6 +343,7 @@ impl Hasher {
     ) -> Result<()> {
         let Work {
             function,
+            heights,
             count,
             before,
             write,
@@ -328,8 +363,7 @@ impl Hasher {
         let wanted = usize::try_from(count).unwrap_or(usize::MAX);
         let mut engine: Box<dyn Engine> = match function.algorithm.family() {
             Family::CryptoNight(variant) => {
-                let engine =
-                    cryptonight::Engine::new(&device, variant, function.height, wanted, settings);
+                let engine = cryptonight::Engine::new(&device, variant, heights, wanted, settings);
                 Box::new(engine?)
             }
             Family::RandomX(variant) => {

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use sortie::Device;
 
 use crate::algorithm::Family;
+use crate::randomx::key::DATASET_BYTES;
 use crate::{Algorithm, Error, Result};
 
 /// A GPU takes seconds over even one hash, in which a core computes about this many.
@@ -45,9 +46,10 @@ pub(crate) fn has_exact_floats(device: &Device) -> bool {
 impl Settings {
     /// The device for so many hashes.
     pub(crate) fn device_for(&self, algorithm: Algorithm, count: u64) -> Result<Device> {
-        let uses_floats = match algorithm.family() {
-            Family::CryptoNight(variant) => variant.uses_floats(),
-            Family::RandomX(_) => true,
+        // Without its dataset, RandomX is slower on a GPU than on the CPU with one.
+        let (uses_floats, buffer) = match algorithm.family() {
+            Family::CryptoNight(variant) => (variant.uses_floats(), 0),
+            Family::RandomX(_) => (true, DATASET_BYTES as u64),
         };
         if let Some(device) = &self.device {
             if uses_floats && !has_exact_floats(device) {
@@ -61,7 +63,9 @@ impl Settings {
         if !named && count < WORTH_A_GPU * u64::from(cpu.info().compute_units) {
             return Ok(cpu);
         }
-        let best = Device::best_where(|info| info.exact_f64 || !uses_floats)?;
+        let best = Device::best_where(|info| {
+            (info.exact_f64 || !uses_floats) && (named || info.max_buffer >= buffer)
+        })?;
         let roomy = |best: &Device| named || best.available_memory() >= GPU_MEMORY;
         Ok(best.filter(roomy).unwrap_or(cpu))
     }

@@ -32,7 +32,7 @@ pub const JOBS: &[Job] = &[
     Job {
         name: "pow verify: heights, cn/r",
         small: 1,
-        usual: 5,
+        usual: 100,
         foreign: false,
         run: |shell, rows| {
             verify(shell, rows, "cn/r", "height", |row| {

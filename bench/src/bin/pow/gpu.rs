@@ -3,26 +3,32 @@
 use anyhow::Result;
 use sortie::prelude::*;
 use sortie_bench::timing::{Race, clocked, seconds};
-use sortie_bench::{Bench, Row, check};
+use sortie_bench::{Bench, Family, Row, check};
 use sortie_pow::{Function, Hasher, Mode};
 
 use crate::{KEY, blobs};
 
 /// Whole batches on an H100.
 const HASHES: usize = 132 * 256;
+/// The same where a buffer holds 2 GiB. That is too little for the dataset.
+const WGPU_HASHES: usize = 4 * 1020;
 /// The hashes a second of RandomX_CUDA on an H100, with exact floats, at its best setting.
 const RANDOMX_CUDA: f64 = 5913.0;
 /// The updates of a scratchpad in `cn/0`'s loop, and its blocks.
 const UPDATES: usize = 1 << 20;
 const BLOCKS: usize = 1 << 17;
 
-pub fn rows() -> Vec<Row> {
+pub fn rows(family: Family) -> Vec<Row> {
+    let (hashes, randomx, items): (_, _, &[usize]) = match family {
+        Family::Wgpu => (WGPU_HASHES, "rx/0, light", &[]),
+        _ => (HASHES, "rx/0, fast", &[34_078_719]),
+    };
     vec![
-        Row::new("cn/0", "its random updates alone", &[HASHES], cryptonight),
+        Row::new("cn/0", "its random updates alone", &[hashes], cryptonight),
         Row::new(
-            "rx/0, fast",
+            randomx,
             "RandomX_CUDA, as recorded on an H100",
-            &[HASHES],
+            &[hashes],
             |bench, count| {
                 let ours = timed(bench, &Function::new("rx/0".parse()?).key(KEY), count)?;
                 Ok(Race {
@@ -31,7 +37,7 @@ pub fn rows() -> Vec<Row> {
                 })
             },
         ),
-        Row::new("dataset", "Sortie on cpu", &[34_078_719], |bench, _| {
+        Row::new("dataset", "Sortie on cpu", items, |bench, _| {
             let [ours, theirs] = [&bench.device, &Device::open("cpu")?].map(dataset);
             let (ours, theirs) = (ours?, theirs?);
             check(&[ours.1], &[theirs.1])?;

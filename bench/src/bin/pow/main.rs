@@ -20,7 +20,7 @@ fn blobs(count: usize) -> Vec<[u8; 76]> {
 
 fn rows(family: Family) -> Vec<Row> {
     if family != Family::Cpu {
-        return gpu::rows();
+        return gpu::rows(family);
     }
     let mut rows = reference::rows();
     #[cfg(target_arch = "x86_64")]

@@ -7,9 +7,10 @@ use sortie::kernel::Fixed;
 use sortie::ops::aes::{Block, Encryptor};
 use sortie::prelude::*;
 
+use super::execute::{Registers, Stretch, build, interleave, interpret};
 use super::pad::Cipher;
 use super::walk::Walk;
-use super::{HEAVY, Variant, pad, program};
+use super::{HEAVY, Variant, pad};
 use crate::batch::{self, Batch, Outcome, Pulse, cut, lane_index, room_for};
 use crate::digest::{Digest, absorbed, blake256, bytes_of, groestl256, jh256, keccak_f, skein256};
 use crate::{Result, Settings};
@@ -47,10 +48,19 @@ fn pairs_pay(reach: usize) -> bool {
     !(reach..2 * reach).contains(&second_level)
 }
 
-pub struct Engine {
+/// The programs of a batch's heights.
+enum Programs {
+    None,
+    Compiled(Routine<(Registers,), [u32; 4]>),
+    Interpreted(Buffer<Stretch>),
+}
+
+pub struct Engine<'a> {
     device: Device,
     variant: &'static Variant,
-    program: Option<Routine<([u32; 9],), [u32; 4]>>,
+    /// None, one for all the jobs, or that of each.
+    heights: &'a [u64],
+    compiled: Option<Routine<(Registers,), [u32; 4]>>,
     pads: Buffer<Block>,
     lanes: usize,
     /// The hashes that a lane interleaves.
@@ -59,11 +69,11 @@ pub struct Engine {
     slices: Option<usize>,
 }
 
-impl Engine {
+impl<'a> Engine<'a> {
     pub fn new(
         device: &Device,
         variant: &'static Variant,
-        height: Option<u64>,
+        heights: &'a [u64],
         wanted: usize,
         settings: &Settings,
     ) -> Result<Self> {
@@ -83,9 +93,11 @@ impl Engine {
         Ok(Self {
             device: device.clone(),
             variant,
-            program: height
-                .map(|height| program::build(height).routine(device))
-                .transpose()?,
+            heights,
+            compiled: match *heights {
+                [height] => Some(build(height).routine(device)?),
+                _ => None,
+            },
             // SAFETY: a scratchpad is filled before it is read.
             pads: unsafe { device.uninit(pads * variant.pad_bytes / size_of::<Block>())? },
             lanes,
@@ -98,12 +110,32 @@ impl Engine {
         self.pads.len() * size_of::<Block>() / self.variant.pad_bytes
     }
 
-    fn advance(&mut self, states: &mut Buffer<State>, parts: u16, iterations: usize) -> Result<()> {
-        match self.program.clone().filter(|_| parts & WALK != 0) {
-            Some(program) => {
-                self.launch(states, parts, iterations, kernel!(|r| program.call((r,))))
+    fn programs(&self, batch: &Batch) -> Result<Programs> {
+        let numbers = batch.numbers.start as usize..batch.numbers.end as usize;
+        Ok(match &self.compiled {
+            Some(routine) => Programs::Compiled(routine.clone()),
+            None if self.heights.is_empty() => Programs::None,
+            None => Programs::Interpreted(self.device.upload(&interleave(&self.heights[numbers]))?),
+        })
+    }
+
+    fn advance(
+        &mut self,
+        states: &mut Buffer<State>,
+        programs: &Programs,
+        parts: u16,
+        iterations: usize,
+    ) -> Result<()> {
+        match programs {
+            Programs::None => self.launch(states, parts, iterations, kernel!(|_, _| [0; 4])),
+            Programs::Compiled(routine) => {
+                let program = kernel!(|_, registers| routine.call((registers,)));
+                self.launch(states, parts, iterations, program)
             }
-            None => self.launch(states, parts, iterations, kernel!(|_| [0; 4])),
+            Programs::Interpreted(tape) => {
+                let program = kernel!(|job, registers| interpret(tape, job, registers));
+                self.launch(states, parts, iterations, program)
+            }
         }
     }
 
@@ -112,7 +144,7 @@ impl Engine {
         states: &mut Buffer<State>,
         parts: u16,
         iterations: usize,
-        program: Kernel<([u32; 9],), impl Code<([u32; 9],), Output = [u32; 4]>>,
+        program: Kernel<(usize, Registers), impl Code<(usize, Registers), Output = [u32; 4]>>,
     ) -> Result<()> {
         let Variant {
             rules,
@@ -168,7 +200,7 @@ impl Engine {
                             mask,
                             iterations,
                         },
-                        |r| program.call((r,)),
+                        |way: usize, registers| program.call((first + way, registers)),
                     );
                     // Native code knows the rules only as it runs, but for the commonest.
                     match (ways, rules) {
@@ -208,7 +240,7 @@ impl Course {
         states: &mut [State],
         pads: &mut [Block],
         rules: u16,
-        program: &impl Fn([u32; 9]) -> [u32; 4],
+        program: &impl Fn(usize, Registers) -> [u32; 4],
     ) {
         let count = states.len();
         let mut walks: [Walk; WAYS] = std::array::from_fn(|way| states[way % count].walk);
@@ -216,7 +248,8 @@ impl Course {
             for way in 0..WAYS {
                 if way == 0 || way < count {
                     let pad = &mut pads[way * self.len..][..self.len];
-                    walks[way].step(aes, pad, (self.mask, rules), program);
+                    let program = |registers| program(way, registers);
+                    walks[way].step(aes, pad, (self.mask, rules), &program);
                 }
             }
         }
@@ -228,7 +261,7 @@ impl Course {
     }
 }
 
-impl batch::Engine for Engine {
+impl batch::Engine for Engine<'_> {
     fn capacity(&self) -> usize {
         match self.slices {
             Some(_) => self.pad_count() / self.ways * self.ways,
@@ -252,16 +285,17 @@ impl batch::Engine for Engine {
             }
         });
         let mut states: Buffer<State> = batch.jobs.iter().map(absorb).collect()?;
+        let programs = self.programs(batch)?;
         if let Some(slices) = self.slices {
-            self.advance(&mut states, FILL, 0)?;
+            self.advance(&mut states, &Programs::None, FILL, 0)?;
             for slice in cut(iterations, slices) {
-                self.advance(&mut states, WALK, slice.len())?;
+                self.advance(&mut states, &programs, WALK, slice.len())?;
                 self.device.synchronize()?;
                 pulse(slice.end as f64 / iterations as f64)?;
             }
-            self.advance(&mut states, FOLD, 0)?;
+            self.advance(&mut states, &Programs::None, FOLD, 0)?;
         } else {
-            self.advance(&mut states, FILL | WALK | FOLD, iterations)?;
+            self.advance(&mut states, &programs, FILL | WALK | FOLD, iterations)?;
         }
         let ends = states.iter().map(kernel!(|state| {
             let mut keccak = state.keccak;

@@ -1,6 +1,7 @@
 //! CryptoNight: a scratchpad is filled with AES, walked at random, and folded back into a state.
 
 mod engine;
+pub(crate) mod execute;
 mod pad;
 pub(crate) mod program;
 pub(crate) mod walk;

@@ -1,7 +1,6 @@
 //! The program that `cn/r` draws for each height.
 
-use sortie::build::{Built, Var};
-use sortie::kernel;
+use sortie::device;
 
 use crate::digest::{blake256, bytes_of};
 use crate::stream::Stream;
@@ -9,8 +8,9 @@ use crate::stream::Stream;
 /// The cycles that a program should take.
 const LATENCY: usize = 45;
 const SHORTEST: usize = 60;
-const LONGEST: usize = 70;
+pub const LONGEST: usize = 70;
 
+#[device]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
     Mul,
@@ -36,11 +36,13 @@ impl Op {
     }
 }
 
+#[device]
 #[derive(Clone, Copy, Debug)]
+#[repr(align(8))]
 pub struct Instruction {
     pub op: Op,
-    pub dst: usize,
-    pub src: usize,
+    pub dst: u8,
+    pub src: u8,
     pub constant: u32,
 }
 
@@ -126,8 +128,8 @@ fn attempt(stream: &mut Stream<32>) -> Vec<Instruction> {
         let constant = if op == Op::Add { stream.word() } else { 0 };
         program.push(Instruction {
             op,
-            dst,
-            src,
+            dst: dst as u8,
+            src: src as u8,
             constant,
         });
     }
@@ -150,8 +152,8 @@ fn attempt(stream: &mut Stream<32>) -> Vec<Instruction> {
         ideal[dst] = ideal[src] + op.latencies().1;
         program.push(Instruction {
             op,
-            dst,
-            src,
+            dst: dst as u8,
+            src: src as u8,
             constant: 0,
         });
     }
@@ -169,41 +171,4 @@ pub fn generate(height: u64) -> Vec<Instruction> {
             return program;
         }
     }
-}
-
-/// The program of a height, as a function from nine registers to the first four.
-pub fn build(height: u64) -> Built<'static, ([u32; 9],), [u32; 4]> {
-    Built::new(|b, (registers,): (Var<[u32; 9]>,)| {
-        let mut r: [Var<u32>; 9] = std::array::from_fn(|index| {
-            let index = b.constant(index);
-            b.call(
-                (registers, index),
-                kernel!(|registers, index| registers[index]),
-            )
-        });
-        for Instruction {
-            op,
-            dst,
-            src,
-            constant,
-        } in generate(height)
-        {
-            let (x, y) = (r[dst], r[src]);
-            r[dst] = match op {
-                Op::Mul => b.call((x, y), kernel!(|x, y| x.wrapping_mul(y))),
-                Op::Add => {
-                    let c = b.constant(constant);
-                    b.call(
-                        (x, y, c),
-                        kernel!(|x, y, c| x.wrapping_add(y.wrapping_add(c))),
-                    )
-                }
-                Op::Sub => b.call((x, y), kernel!(|x, y| x.wrapping_sub(y))),
-                Op::RotateRight => b.call((x, y), kernel!(|x, y| x.rotate_right(y))),
-                Op::RotateLeft => b.call((x, y), kernel!(|x, y| x.rotate_left(y))),
-                Op::Xor => b.call((x, y), kernel!(|x, y| x ^ y)),
-            };
-        }
-        b.array([r[0], r[1], r[2], r[3]])
-    })
 }

@@ -4,6 +4,7 @@ use sortie::device;
 use sortie::ops::WideMul;
 use sortie::ops::aes::{Block, Encryptor};
 
+use super::execute::Registers;
 use super::pad::xor;
 use super::{CHAINED, FLOAT, HEAVY, INVERTED, PROGRAM, REVERSED, ROOT, SHUFFLE, TWEAK, WIDE_TWEAK};
 use crate::digest::padded_word;
@@ -131,7 +132,7 @@ impl Walk {
         aes: &Encryptor,
         pad: &mut [Block],
         (mask, rules): (u32, u16),
-        program: &impl Fn([u32; 9]) -> [u32; 4],
+        program: &impl Fn(Registers) -> [u32; 4],
     ) {
         let index = |word: u64| ((word as u32 & mask) >> 4) as usize;
         let first = index(if rules & HEAVY != 0 {

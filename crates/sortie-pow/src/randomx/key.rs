@@ -16,6 +16,7 @@ use crate::{Mode, Result};
 const CACHE_LINES: usize = 1 << 22;
 /// One more than is ever read, which makes whole pairs.
 const DATASET_ITEMS: usize = 34_078_720;
+pub const DATASET_BYTES: usize = DATASET_ITEMS * size_of::<Line>();
 const STAGES: usize = 8;
 /// The keys that are kept. Near a change of key, a chain uses two.
 const KEPT: usize = 2;
@@ -224,7 +225,7 @@ impl Key {
 
     fn build_dataset(&mut self, pulse: Pulse) -> Result<()> {
         let device = self.cache.device();
-        room_for(device, "the dataset", DATASET_ITEMS * size_of::<Line>())?;
+        room_for(device, "the dataset", DATASET_BYTES)?;
         // SAFETY: it is kept only if all of it is overwritten.
         let mut dataset = unsafe { device.uninit(DATASET_ITEMS)? };
         for pairs in cut(DATASET_ITEMS / 2, DATASET_PARTS) {
@@ -264,12 +265,9 @@ impl Keys {
             .iter()
             .position(is_it)
             .map(|index| self.0.remove(index));
-        let (dataset_bytes, pad_bytes) = (
-            DATASET_ITEMS * size_of::<Line>(),
-            1 << variant.rules.l3_bits,
-        );
+        let pad_bytes = 1 << variant.rules.l3_bits;
         // Other keys give way to a dataset and about as much again in scratchpads.
-        let spare = if device.available_memory() < 2 * dataset_bytes {
+        let spare = if device.available_memory() < 2 * DATASET_BYTES {
             0
         } else {
             KEPT - 1
@@ -278,8 +276,8 @@ impl Keys {
         let key = known.map_or_else(|| Key::new(device, variant.derivation, bytes), Ok)?;
         let key = self.0.push_mut(key);
 
-        let fits = room_for(device, "the dataset", dataset_bytes).is_ok()
-            && device.available_memory() >= dataset_bytes + hashes.min(64) * pad_bytes;
+        let fits = room_for(device, "the dataset", DATASET_BYTES).is_ok()
+            && device.available_memory() >= DATASET_BYTES + hashes.min(64) * pad_bytes;
         let pays = hashes >= WORTH_A_DATASET || device.info().kind != sortie::Kind::Cpu;
         match mode {
             Some(Mode::Light) => key.dataset = None,

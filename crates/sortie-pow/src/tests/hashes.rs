@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::{Row, devices, is_long, is_slow, parse, vectors};
-use crate::{Claim, Hasher, Verdict};
+use crate::{Claim, Function, Hasher, Verdict};
 
 /// From Monero's tests.
 const CRYPTONIGHT: &str = "algo,height,input,hash
@@ -63,6 +63,29 @@ fn check(sample: &str, files: &[&str]) -> crate::Result<()> {
 #[test]
 fn cryptonight() -> crate::Result<()> {
     check(CRYPTONIGHT, &["cryptonight-monero", "cryptonight-family"])
+}
+
+/// Elsewhere than on `cpu`, which compiles each program, they are interpreted in two batches.
+#[test]
+fn claims_at_many_heights_share_batches() -> crate::Result<()> {
+    let (mut hasher, mut claims) = (Hasher::on(&super::cpu()), Vec::new());
+    for (input, height) in (0..).zip([7, 1_806_260, 2, 0, u64::MAX, 5, 7, 90, 3]) {
+        let function = Function::new("cn/r".parse()?).height(height);
+        claims.push(Claim {
+            hash: hasher.hash(&function, &[input])?,
+            function,
+            input: vec![input],
+            difficulty: None,
+        });
+    }
+    let mut expected = vec![Verdict::Valid; claims.len()];
+    expected[5] = Verdict::WrongHash(std::mem::take(&mut claims[5].hash));
+    for device in devices().filter(|device| is_long() || !is_slow(device)) {
+        let mut hasher = Hasher::on(&device);
+        hasher.settings.batch = (!device.runs_native()).then_some(5.try_into().unwrap());
+        assert_eq!(hasher.verify(&claims)?, expected);
+    }
+    Ok(())
 }
 
 #[test]

@@ -86,29 +86,6 @@ fn each_claim_has_its_own_verdict() -> crate::Result<()> {
 }
 
 #[test]
-fn claims_at_many_heights_keep_their_places() -> crate::Result<()> {
-    let mut hasher = Hasher::on(&cpu());
-    let (mut claims, mut expected) = (Vec::new(), Vec::new());
-    for height in [5, 3, 4] {
-        let (function, input) = (named("cn/r").height(height), vec![height as u8]);
-        let right = hasher.hash(&function, &input)?;
-        let (hash, verdict) = match height {
-            3 => ([0; 32], Verdict::WrongHash(right)),
-            _ => (right, Verdict::Valid),
-        };
-        claims.push(Claim {
-            function,
-            input,
-            hash,
-            difficulty: None,
-        });
-        expected.push(verdict);
-    }
-    assert_eq!(hasher.verify(&claims)?, expected);
-    Ok(())
-}
-
-#[test]
 fn a_watcher_sees_progress_and_can_stop() {
     let (mut hasher, (sender, seen)) = (Hasher::on(&cpu()), std::sync::mpsc::channel());
     (hasher.settings.batch, hasher.settings.slices) = (NonZeroUsize::new(2), NonZeroUsize::new(2));

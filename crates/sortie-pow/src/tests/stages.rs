@@ -5,7 +5,7 @@ use sortie::prelude::*;
 
 use super::{Row, cpu, devices, is_long, quick_devices, vectors};
 use crate::batch::{Batch, meets};
-use crate::cryptonight::{program as cn_program, walk::root};
+use crate::cryptonight::{execute, program as cn_program, walk::root};
 use crate::digest::{absorbed, blake256, bytes_of, groestl256, jh256, skein256};
 use crate::randomx::generator::{Aes, Line};
 use crate::randomx::key::Key;
@@ -40,7 +40,7 @@ fn digests() -> crate::Result<()> {
     for device in quick_devices() {
         for (kind, (file, hash)) in of_one_byte.into_iter().enumerate() {
             let rows = vectors(&format!("input,hash\ncc,{hash}"), file);
-            let Batch { bytes, jobs } =
+            let Batch { bytes, jobs, .. } =
                 Batch::new(&device, 0..rows.len() as u64, &|row, bytes| {
                     bytes.extend(rows[row as usize].bytes("input"));
                     1
@@ -118,7 +118,7 @@ fn programs_of_heights() {
         let program = cn_program::generate(row.number("height"));
         let encoded = program.iter().flat_map(|one| {
             [
-                &[one.op as u8, one.dst as u8, one.src as u8],
+                &[one.op as u8, one.dst, one.src],
                 &one.constant.to_le_bytes()[..],
             ]
             .concat()
@@ -130,6 +130,27 @@ fn programs_of_heights() {
             row.text("height")
         );
     }
+}
+
+#[test]
+fn interpreted_programs_agree_with_compiled_ones() -> crate::Result<()> {
+    let heights = [1_806_260, 0, 77];
+    let inputs = [1_u32, 2, 3].map(|seed| {
+        std::array::from_fn(|index| (9 * seed + index as u32).wrapping_mul(0x9e37_79b9))
+    });
+    let mut expected = Vec::new();
+    for (height, input) in heights.into_iter().zip(inputs) {
+        let (input, program) = (cpu().upload(&[input])?, execute::build(height));
+        let run = kernel!(|&registers| program.call((registers,)));
+        expected.extend(input.iter().map(run).to_vec()?);
+    }
+    for device in quick_devices() {
+        let tape = device.upload(&execute::interleave(&heights))?;
+        let run = kernel!(|(index, &registers)| execute::interpret(&tape, index, registers));
+        let inputs = device.upload(&inputs)?;
+        assert_eq!(inputs.iter().enumerate().map(run).to_vec()?, expected);
+    }
+    Ok(())
 }
 
 #[test]
