@@ -146,7 +146,7 @@ fn interpreted_programs_agree_with_compiled_ones() -> crate::Result<()> {
     }
     for device in quick_devices() {
         let tape = device.upload(&execute::interleave(&heights))?;
-        let run = kernel!(|(index, &registers)| execute::interpret(&tape, index, registers));
+        let run = kernel!(|(index, &registers)| execute::interpret(tape, index, registers));
         let inputs = device.upload(&inputs)?;
         assert_eq!(inputs.iter().enumerate().map(run).to_vec()?, expected);
     }
