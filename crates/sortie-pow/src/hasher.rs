@@ -15,7 +15,7 @@ use crate::{Error, Function, Hash, Progress, Result, Settings, cryptonight, rand
 const LARGEST_PAD: usize = 4 << 20;
 /// The claims at one height that repay a GPU for compiling its program.
 const WORTH_COMPILING: usize = 4096;
-/// The heights that take a GPU as long one by one as in a batch that interprets their programs.
+/// Fewer heights are compiled and run sooner than a batch that interprets their programs.
 const WORTH_POOLING: usize = 8;
 
 /// That an input has a hash, and perhaps that the hash meets a difficulty.
